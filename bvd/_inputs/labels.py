@@ -1,0 +1,145 @@
+"""Turns labels into integers that sort as they do. Numbers stay where they are."""
+
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bvd._engine import Codes
+from bvd._inputs.cells import Cells
+from bvd._inputs.shapes import Votes
+from bvd._inputs.vocabulary import Vocabulary
+
+# Integer `labels` that span more than this are encoded cell by cell, not through a table.
+MAX_LOOKUP_LENGTH = 1 << 20
+
+
+class Encoded(NamedTuple):
+    truth: Codes
+    predictions: list[Codes]
+    """One matrix of examples x models, or a column per model."""
+    classes: list[Any] | None = None
+    """The label of each code, unless the codes are the labels."""
+
+    def true_labels(self) -> NDArray[Any]:
+        if self.classes is None:
+            return self.truth.values.astype(self.truth.values.dtype.newbyteorder("="))
+        return np.take(_label_array(self.classes), _resolve(self.truth))
+
+    def predicted_labels(self, codes: NDArray[Any]) -> NDArray[Any]:
+        if self.classes is not None:
+            return np.take(_label_array(self.classes), codes)
+        dtypes = {part.values.dtype.newbyteorder("=") for part in self.predictions}
+        return codes.astype(dtypes.pop() if len(dtypes) == 1 else np.int64, copy=False)
+
+
+def encode(votes: Votes, labels: Any, ties: str) -> Encoded:
+    """Leaves arrays of numbers unread: whoever reads them must check that they are whole."""
+    vocabulary = Vocabulary(labels)
+    if not all(map(Cells.holds_numbers, votes.parts)) or _must_stack_mixed(votes):
+        return _encode_with(vocabulary, votes, ties)
+
+    truth = votes.truth.values
+    if not votes.truth.holds_numbers():
+        codes = _resolve(_encode_cells(vocabulary, votes.truth, {}))
+        classes = _label_array(list(vocabulary.codes))
+        if classes.dtype.hasobject:
+            return _encode_with(vocabulary, votes, ties)
+        truth = classes[codes.reshape(-1)]
+
+    lookup, first = None, 0
+    if vocabulary.is_closed:
+        if not _fit_a_table(vocabulary.codes):
+            return _encode_with(vocabulary, votes, ties)
+        lookup, first = _table(vocabulary.codes)
+    parts = [Codes(part.values, lookup, first) for part in votes.parts]
+    return Encoded(
+        Codes(truth, lookup, first),
+        _examples_first(parts, votes),
+        list(vocabulary.codes) if vocabulary.is_closed else None,
+    )
+
+
+def encode_each_label(votes: Votes, labels: Any, ties: str) -> Encoded:
+    """Reads and checks every cell, numbers included."""
+    return _encode_with(Vocabulary(labels), votes, ties)
+
+
+def _encode_with(vocabulary: Vocabulary, votes: Votes, ties: str) -> Encoded:
+    shared: dict[int, NDArray[Any]] = {}
+    coded = [_encode_cells(vocabulary, cells, shared) for cells in [votes.truth, *votes.parts]]
+    classes = vocabulary.ordered(order_matters=ties == "lowest")
+    ranks = np.empty(len(classes), np.int32)
+    ranks[[vocabulary.codes[label] for label in classes]] = np.arange(len(classes))
+
+    # Without a lookup the core reads codes in place. Columns mostly share theirs.
+    lookups: dict[int, NDArray[np.int32] | None] = {}
+    for _, lookup, _ in coded:
+        if id(lookup) not in lookups:
+            ranked = ranks if lookup is None else ranks[lookup]
+            in_order = np.array_equal(ranked, np.arange(len(ranked)))
+            lookups[id(lookup)] = None if in_order else ranked
+    truth, *parts = [Codes(values, lookups[id(lookup)]) for values, lookup, _ in coded]
+    truth = truth._replace(values=truth.values.reshape(-1))
+    return Encoded(truth, _examples_first(parts, votes), classes)
+
+
+def _encode_cells(vocabulary: Vocabulary, cells: Cells, shared: dict[int, NDArray[Any]]) -> Codes:
+    """`shared` keeps the codes of categories that several columns have in common."""
+    if cells.categories is None:
+        return Codes(vocabulary.encode(cells))
+    key = id(cells.categories)
+    if key not in shared:
+        categories = np.asarray(cells.categories, dtype=object)
+        with suppress(TypeError, ValueError):
+            shared[key] = vocabulary.encode(Cells(f"a category of {cells.name}", categories))
+        if key not in shared:
+            # A bad category matters only if a cell has it, and then the error names the cell.
+            return Codes(vocabulary.encode(Cells(cells.name, categories[cells.values])))
+    return Codes(cells.values, shared[key])
+
+
+def _must_stack_mixed(votes: Votes) -> bool:
+    """Stacking an array per example could round numbers if the arrays differ in type."""
+    return not votes.examples_first and len({part.values.dtype for part in votes.parts}) > 1
+
+
+def _examples_first(parts: list[Codes], votes: Votes) -> list[Codes]:
+    if votes.examples_first:
+        return parts
+    values, lookup, first = parts[0]
+    if len(parts) == 1:
+        return [Codes(values.T if values.ndim == 2 else values[None], lookup, first)]
+    if all(part.lookup is lookup for part in parts):
+        return [Codes(np.stack([part.values for part in parts]), lookup, first)]
+    return [Codes(np.stack([_resolve(part) for part in parts]))]
+
+
+def _resolve(codes: Codes) -> NDArray[Any]:
+    values, lookup, first = codes
+    return values if lookup is None else lookup[values.astype(np.intp) - first]
+
+
+def _fit_a_table(labels: dict[Any, int]) -> bool:
+    if not all(isinstance(label, int) for label in labels):
+        return False
+    low, high = min(labels), max(labels)
+    return bool(low >= -(2**31) and high < 2**31 and high - low < MAX_LOOKUP_LENGTH)
+
+
+def _table(labels: dict[Any, int]) -> tuple[NDArray[np.int32], int]:
+    values = np.array(list(labels), dtype=np.int64)
+    first = int(values.min())
+    lookup = np.full(int(values.max()) - first + 1, -1, np.int32)
+    lookup[values - first] = np.arange(len(values))
+    return lookup, first
+
+
+def _label_array(classes: list[Any]) -> NDArray[Any]:
+    """A numeric array if one holds the labels exactly, else one of objects."""
+    if all(type(label) in (int, bool, float) for label in classes):
+        numbers = np.array(classes)
+        if numbers.tolist() == classes:
+            return numbers
+    return np.fromiter(classes, object, len(classes))

@@ -1,0 +1,37 @@
+/* The platform's part of vector.h, for any other processor. A vector is one piece. */
+
+INLINE vec max_bytes(vec a, vec b) { return a ^ ((a ^ b) & (vec)(a < b)); }
+
+INLINE vec_i64 sum_bytes(vec v) {
+    vec_i64 sums = {0};
+    for (size_t i = 0; i < VECTOR_BYTES; i++) sums[0] += v[i];
+    return sums;
+}
+
+INLINE uint64_t byte_bits(vec mask) {
+    uint64_t bits = 0;
+    for (size_t i = 0; i < VECTOR_BYTES; i++) bits |= (uint64_t)(mask[i] & 1) << i;
+    return bits;
+}
+
+INLINE vec load_pieces(const char *from, ptrdiff_t step) {
+    (void)step;
+    return load(from);
+}
+
+INLINE vec interleave_from(size_t start, vec a, vec b, size_t width) {
+    vec mixed = {0};
+    for (size_t i = 0; i < VECTOR_BYTES; i++) {
+        const size_t lane = i / width, source = start + lane / 2 * width + i % width;
+        mixed[i] = lane % 2 ? b[source] : a[source];
+    }
+    return mixed;
+}
+
+INLINE vec interleave_low(vec a, vec b, size_t width) {
+    return interleave_from(0, a, b, width);
+}
+
+INLINE vec interleave_high(vec a, vec b, size_t width) {
+    return interleave_from(VECTOR_BYTES / 2, a, b, width);
+}

@@ -1,0 +1,128 @@
+/* Vectors of VECTOR_BYTES bytes, on the vector extensions of GCC and Clang.
+ *
+ * A vector holds labels of any width. Each kernel takes the width as an argument and
+ * is inlined under a constant, which gives one specialised copy per width without
+ * macros. A comparison sets all bytes of a lane, so subtracting it counts a vote in
+ * each of them: counters are bytes whatever the width, and overflow past 255.
+ */
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+#ifdef TARGET
+#define KERNEL static __attribute__((target(TARGET)))
+#else
+#define KERNEL static
+#endif
+#define INLINE KERNEL inline __attribute__((always_inline))
+#define OUT_OF_LINE KERNEL __attribute__((noinline))
+#define UNROLL _Pragma("GCC unroll 16")
+
+/* Calls a kernel with its last argument, the width, as a constant. */
+#define WITH_WIDTH(width, kernel, ...)       \
+    ((width) == 1   ? kernel(__VA_ARGS__, 1) \
+     : (width) == 2 ? kernel(__VA_ARGS__, 2) \
+     : (width) == 4 ? kernel(__VA_ARGS__, 4) \
+                    : kernel(__VA_ARGS__, 8))
+
+typedef uint8_t vec __attribute__((vector_size(VECTOR_BYTES), may_alias));
+typedef int8_t vec_i8 __attribute__((vector_size(VECTOR_BYTES)));
+typedef int16_t vec_i16 __attribute__((vector_size(VECTOR_BYTES)));
+typedef int32_t vec_i32 __attribute__((vector_size(VECTOR_BYTES)));
+typedef int64_t vec_i64 __attribute__((vector_size(VECTOR_BYTES)));
+
+/* Shuffles are cheap only within pieces of this many bytes. */
+enum { PIECE_BYTES = 16 };
+
+INLINE vec load(const void *from) {
+    vec v;
+    memcpy(&v, from, sizeof v);
+    return v;
+}
+
+/* Each platform gives these:
+ *   max_bytes(a, b)          the greater of each pair of bytes
+ *   sum_bytes(v)             partial sums of the bytes, in 64-bit lanes
+ *   byte_bits(mask)          bit i is set if byte i is
+ *   load_pieces(from, step)  a vector of pieces that lie `step` bytes apart
+ *   interleave_low(a, b, width), interleave_high(a, b, width)
+ *                            a0 b0 a1 b1 ... from one half of each piece */
+#if defined(__SSE2__)
+#include "x86.h"
+#elif defined(__aarch64__) && defined(__ARM_NEON) && defined(__AARCH64EL__)
+#include "neon.h"
+#else
+#include "portable.h"
+#endif
+
+INLINE vec splat(uint64_t code, size_t width) {
+    switch (width) {
+    case 1: return (vec)((vec_i8){0} + (int8_t)code);
+    case 2: return (vec)((vec_i16){0} + (int16_t)code);
+    case 4: return (vec)((vec_i32){0} + (int32_t)code);
+    default: return (vec)((vec_i64){0} + (int64_t)code);
+    }
+}
+
+INLINE vec equal(vec a, vec b, size_t width) {
+#if defined(__SSE2__) && VECTOR_BYTES == 16
+    if (width == 8) { /* SSE2 has no 64-bit comparison, and GCC would use scalars. */
+        const __m128i halves = _mm_cmpeq_epi32((__m128i)a, (__m128i)b);
+        return (vec)(halves & _mm_shuffle_epi32(halves, _MM_SHUFFLE(2, 3, 0, 1)));
+    }
+#endif
+    switch (width) {
+    case 1: return (vec)(a == b);
+    case 2: return (vec)((vec_i16)a == (vec_i16)b);
+    case 4: return (vec)((vec_i32)a == (vec_i32)b);
+    default: return (vec)((vec_i64)a == (vec_i64)b);
+    }
+}
+
+INLINE vec less_signed(vec a, vec b, size_t width) {
+    switch (width) {
+    case 1: return (vec)((vec_i8)a < (vec_i8)b);
+    case 2: return (vec)((vec_i16)a < (vec_i16)b);
+    case 4: return (vec)((vec_i32)a < (vec_i32)b);
+    default: return (vec)((vec_i64)a < (vec_i64)b);
+    }
+}
+
+INLINE vec choose(vec mask, vec if_set, vec otherwise) {
+    return (mask & if_set) | (~mask & otherwise);
+}
+
+INLINE uint64_t sum_lanes(vec_i64 v) {
+    int64_t sum = 0;
+    for (size_t i = 0; i < VECTOR_BYTES / 8; i++) sum += v[i];
+    return (uint64_t)sum;
+}
+
+/* A mask of the first `count` bytes. */
+INLINE vec first_bytes(size_t count) {
+    static const int64_t window[16] = {-1, -1, -1, -1, -1, -1, -1, -1};
+    return load((const char *)window + 64 - count);
+}
+
+/* One bit for each set lane, at the position of the lane's first byte. */
+INLINE uint64_t lane_bits(vec mask, size_t width) {
+    return byte_bits(mask) & (UINT64_MAX / ((1u << width) - 1));
+}
+
+INLINE size_t lowest_bit(uint64_t bits) { return (size_t)__builtin_ctzll(bits); }
+
+INLINE uint64_t read_code(const void *from, size_t width) {
+    union {
+        uint8_t u8;
+        uint16_t u16;
+        uint32_t u32;
+        uint64_t u64;
+    } code = {0};
+    memcpy(&code, from, width);
+    return width == 1 ? code.u8 : width == 2 ? code.u16 : width == 4 ? code.u32 : code.u64;
+}
+
+/* The address is computed as an integer because it may lie outside the input. */
+INLINE void prefetch(const void *base, ptrdiff_t offset) {
+    __builtin_prefetch((const void *)((uintptr_t)base + (uintptr_t)offset));
+}

@@ -1,0 +1,58 @@
+/* The platform's part of vector.h, for SSE2, AVX2 and AVX-512. */
+#include <immintrin.h>
+
+#if VECTOR_BYTES == 16
+typedef __m128i native;
+#define NATIVE(name, a, b) _mm_##name((native)(a), (native)(b))
+#elif VECTOR_BYTES == 32
+typedef __m256i native;
+#define NATIVE(name, a, b) _mm256_##name((native)(a), (native)(b))
+#else
+typedef __m512i native;
+#define NATIVE(name, a, b) _mm512_##name((native)(a), (native)(b))
+#endif
+
+INLINE vec max_bytes(vec a, vec b) { return (vec)NATIVE(max_epu8, a, b); }
+
+INLINE vec_i64 sum_bytes(vec v) { return (vec_i64)NATIVE(sad_epu8, v, (vec){0}); }
+
+INLINE uint64_t byte_bits(vec mask) {
+#if VECTOR_BYTES == 16
+    return (uint32_t)_mm_movemask_epi8((native)mask);
+#elif VECTOR_BYTES == 32
+    return (uint32_t)_mm256_movemask_epi8((native)mask);
+#else
+    return _mm512_movepi8_mask((native)mask);
+#endif
+}
+
+INLINE __m128i load_piece(const void *from) { return _mm_loadu_si128(from); }
+
+INLINE vec load_pieces(const char *from, ptrdiff_t step) {
+#if VECTOR_BYTES == 16
+    (void)step;
+    return (vec)load_piece(from);
+#elif VECTOR_BYTES == 32
+    const native v = _mm256_castsi128_si256(load_piece(from));
+    return (vec)_mm256_inserti128_si256(v, load_piece(from + step), 1);
+#else
+    native v = _mm512_castsi128_si512(load_piece(from));
+    v = _mm512_inserti32x4(v, load_piece(from + step), 1);
+    v = _mm512_inserti32x4(v, load_piece(from + 2 * step), 2);
+    return (vec)_mm512_inserti32x4(v, load_piece(from + 3 * step), 3);
+#endif
+}
+
+INLINE vec interleave_low(vec a, vec b, size_t width) {
+    return (vec)(width == 1   ? NATIVE(unpacklo_epi8, a, b)
+                 : width == 2 ? NATIVE(unpacklo_epi16, a, b)
+                 : width == 4 ? NATIVE(unpacklo_epi32, a, b)
+                              : NATIVE(unpacklo_epi64, a, b));
+}
+
+INLINE vec interleave_high(vec a, vec b, size_t width) {
+    return (vec)(width == 1   ? NATIVE(unpackhi_epi8, a, b)
+                 : width == 2 ? NATIVE(unpackhi_epi16, a, b)
+                 : width == 4 ? NATIVE(unpackhi_epi32, a, b)
+                              : NATIVE(unpackhi_epi64, a, b));
+}

@@ -1,0 +1,217 @@
+#include "staging.h"
+
+enum {
+    ROWS_TILE_BYTES = 32 << 10,   /* stays in the first-level cache */
+    LANES_TILE_BYTES = 256 << 10, /* in the second, for the sake of longer runs */
+    CHUNK_LABELS = 1024,
+    MIN_RUN_LABELS = 16, /* shorter runs cost more in calls than a strided read does */
+};
+
+static const bvd_type STAGING_TYPES[] = {BVD_UINT8, BVD_INT8,  BVD_UINT16, BVD_INT16,
+                                         BVD_INT32, BVD_INT64, BVD_UINT64};
+enum { N_STAGING_TYPES = sizeof STAGING_TYPES / sizeof *STAGING_TYPES };
+
+static bool is_native(const bvd_column *column, bvd_type type) {
+    return column->type == type && !is_float(type) && !column->byte_swapped &&
+           !column->lookup.table;
+}
+
+static bool is_plain(const bvd_column *column, bvd_type type) {
+    return is_native(column, type) && column->stride == (ptrdiff_t)type_width(type);
+}
+
+static size_t magnitude(ptrdiff_t stride) { return stride < 0 ? -(size_t)stride : (size_t)stride; }
+
+static bool rows_are_adjacent(const bvd_input *in) {
+    return in->matrix.stride == (ptrdiff_t)in->n_models * in->model_stride;
+}
+
+static bvd_column model_column(const bvd_input *in, size_t model) {
+    if (in->columns) return in->columns[model];
+    bvd_column column = in->matrix;
+    column.data = (const char *)column.data + (ptrdiff_t)model * in->model_stride;
+    return column;
+}
+
+tile_reader bvd_reader_open(const bvd_input *in, const kernel_table *kernels) {
+    tile_reader reader = {.input = *in, .kernels = kernels};
+    if (in->columns) {
+        reader.readable_in_place = reader.all_uint64 = true;
+        for (size_t j = 0; j < in->n_models; j++) {
+            reader.all_uint64 &= in->columns[j].type == BVD_UINT64;
+            reader.readable_in_place &= is_plain(&in->columns[j], in->columns[0].type);
+        }
+        return reader;
+    }
+    const bvd_column *matrix = &in->matrix;
+    const ptrdiff_t width = (ptrdiff_t)type_width(matrix->type);
+    reader.all_uint64 = matrix->type == BVD_UINT64;
+    if (is_native(matrix, matrix->type) && in->model_stride == width && in->n_models > 1 &&
+        matrix->stride >= (ptrdiff_t)in->n_models * width) {
+        reader.readable_in_place = reader.rows = true;
+    } else if (is_plain(matrix, matrix->type)) {
+        reader.readable_in_place = true;
+    } else {
+        reader.rows = magnitude(in->model_stride) < magnitude(matrix->stride) &&
+                      (in->n_models >= MIN_RUN_LABELS || rows_are_adjacent(in));
+    }
+    return reader;
+}
+
+void bvd_reader_close(tile_reader *reader) {
+    free(reader->truth.data);
+    free(reader->predictions.data);
+}
+
+/* ---- One run of labels ------------------------------------------------- */
+
+#define GATHER(unsigned_integer, swap)                                   \
+    for (size_t i = 0; i < count; i++) {                                 \
+        unsigned_integer bits;                                           \
+        memcpy(&bits, from + (ptrdiff_t)i * stride, sizeof bits);        \
+        ((unsigned_integer *)to)[i] = byte_swapped ? swap(bits) : bits;  \
+    }
+
+static void gather(const char *restrict from, ptrdiff_t stride, bool byte_swapped,
+                   void *restrict to, size_t count, size_t width) {
+    switch (width) {
+    case 1: GATHER(uint8_t, (uint8_t)) break;
+    case 2: GATHER(uint16_t, __builtin_bswap16) break;
+    case 4: GATHER(uint32_t, __builtin_bswap32) break;
+    default: GATHER(uint64_t, __builtin_bswap64)
+    }
+}
+
+static bool look_up(bvd_lookup lookup, int32_t *labels, size_t count) {
+    int32_t any_negative = 0;
+    for (size_t i = 0; i < count; i++) {
+        const uint32_t index = (uint32_t)labels[i] - (uint32_t)lookup.first;
+        if (index >= lookup.length) return false;
+        any_negative |= labels[i] = lookup.table[index];
+    }
+    return any_negative >= 0;
+}
+
+/* Converts `count` labels, from index `start` on. False if one does not fit `type`. */
+static bool stage_run(const kernel_table *kernels, bvd_column run, size_t start, size_t count,
+                      char *to, bvd_type type) {
+    const size_t width = type_width(run.type);
+    const bool contiguous = run.stride == (ptrdiff_t)width && !run.byte_swapped;
+    const size_t step = contiguous && !run.lookup.table ? count : CHUNK_LABELS;
+    for (size_t done = 0; done < count; done += step) {
+        const size_t n = min_size(step, count - done);
+        const void *from = (const char *)run.data + (ptrdiff_t)(start + done) * run.stride;
+        bvd_type from_type = run.type;
+        _Alignas(CACHE_LINE) char gathered[CHUNK_LABELS * sizeof(uint64_t)];
+        _Alignas(CACHE_LINE) int32_t renamed[CHUNK_LABELS];
+        if (!contiguous) {
+            gather(from, run.stride, run.byte_swapped, gathered, n, width);
+            from = gathered;
+        }
+        if (run.lookup.table) {
+            if (!kernels->convert(from, from_type, renamed, BVD_INT32, n)) return false;
+            if (!look_up(run.lookup, renamed, n)) return false;
+            from = renamed;
+            from_type = BVD_INT32;
+        }
+        if (!kernels->convert(from, from_type, to + done * type_width(type), type, n)) return false;
+    }
+    return true;
+}
+
+/* ---- Tiles ------------------------------------------------------------- */
+
+static bvd_status read_truth(tile_reader *reader, tile *t) {
+    const bvd_column *truth = &reader->input.truth;
+    if (is_plain(truth, t->type)) {
+        t->truth = (const char *)truth->data + t->first * type_width(t->type);
+        return BVD_OK;
+    }
+    char *to = reserve(&reader->truth, t->n_examples, type_width(t->type));
+    if (!to) return BVD_OUT_OF_MEMORY;
+    t->truth = to;
+    const bool fits = stage_run(reader->kernels, *truth, t->first, t->n_examples, to, t->type);
+    return fits ? BVD_OK : BVD_UNREADABLE_LABEL;
+}
+
+static bvd_status read_in_place(tile_reader *reader, tile *t) {
+    const bvd_input *in = &reader->input;
+    const bvd_column first_model = model_column(in, 0);
+    t->type = first_model.type;
+    t->n_examples = min_size(t->n_examples, MAX_RUN_BYTES / (t->rows ? 1 : type_width(t->type)));
+    t->columns = in->columns;
+    t->data = (const char *)first_model.data + (ptrdiff_t)t->first * first_model.stride;
+    t->pitch = t->rows ? first_model.stride : in->model_stride;
+    t->spare_bytes = (in->n_examples - t->first - t->n_examples) * (size_t)first_model.stride;
+    return read_truth(reader, t);
+}
+
+static bvd_status stage_rows(tile_reader *reader, tile *t) {
+    const bvd_input *in = &reader->input;
+    const size_t row_bytes = t->n_models * type_width(t->type);
+    const size_t fitting = max_size(1, ROWS_TILE_BYTES / row_bytes);
+    /* Rows short enough for the pairs kernel come in whole vectors of examples. */
+    t->n_examples = min_size(t->n_examples, fitting > 16 ? round_up(fitting, MAX_LANES) : fitting);
+    char *to = reserve(&reader->predictions, t->n_examples * row_bytes + MAX_LANES, 1);
+    if (!to) return BVD_OUT_OF_MEMORY;
+    t->data = to;
+    t->pitch = (ptrdiff_t)row_bytes;
+    t->spare_bytes = MAX_LANES;
+
+    const size_t rows_per_run = rows_are_adjacent(in) ? t->n_examples : 1;
+    bvd_column run = in->matrix;
+    run.stride = in->model_stride;
+    for (size_t i = 0; i < t->n_examples; i += rows_per_run) {
+        run.data = (const char *)in->matrix.data + (ptrdiff_t)(t->first + i) * in->matrix.stride;
+        const size_t count = rows_per_run * t->n_models;
+        if (!stage_run(reader->kernels, run, 0, count, to + i * row_bytes, t->type)) {
+            return BVD_UNREADABLE_LABEL;
+        }
+    }
+    return BVD_OK;
+}
+
+static bvd_status stage_lanes(tile_reader *reader, tile *t) {
+    const size_t width = type_width(t->type);
+    const size_t run_bytes = round_up(LANES_TILE_BYTES / t->n_models + 1, CACHE_LINE);
+    t->n_examples = min_size(t->n_examples, min_size(run_bytes, MAX_RUN_BYTES) / width);
+    /* An odd number of cache lines spreads the models over all of the cache's sets. */
+    const size_t pitch = round_up(t->n_examples * width, CACHE_LINE) | CACHE_LINE;
+    char *to = reserve(&reader->predictions, round_up(t->n_models, MAX_LANES), pitch);
+    if (!to) return BVD_OUT_OF_MEMORY;
+    t->data = to;
+    t->pitch = (ptrdiff_t)pitch;
+
+    for (size_t j = 0; j < t->n_models; j++) {
+        const bvd_column run = model_column(&reader->input, j);
+        if (!stage_run(reader->kernels, run, t->first, t->n_examples, to + j * pitch, t->type)) {
+            return BVD_UNREADABLE_LABEL;
+        }
+    }
+    return BVD_OK;
+}
+
+bvd_status bvd_read_tile(tile_reader *reader, size_t start, size_t stop, bool must_stage,
+                         tile *out) {
+    const tile whole = {.first = start,
+                        .n_examples = stop - start,
+                        .n_models = reader->input.n_models,
+                        .rows = reader->rows};
+    if (reader->readable_in_place && !must_stage) {
+        *out = whole;
+        const bvd_status status = read_in_place(reader, out);
+        /* A true label may be too wide for the predictions' type. */
+        if (status != BVD_UNREADABLE_LABEL) return status;
+    }
+    /* Only uint64 predictions go on to the last type, so that it is clear how to read
+     * the main predictions that wrap. */
+    const size_t n_types = N_STAGING_TYPES - !reader->all_uint64;
+    for (; reader->type_index < n_types; reader->type_index++) {
+        *out = whole;
+        out->type = STAGING_TYPES[reader->type_index];
+        bvd_status status = out->rows ? stage_rows(reader, out) : stage_lanes(reader, out);
+        if (status == BVD_OK) status = read_truth(reader, out);
+        if (status != BVD_UNREADABLE_LABEL) return status;
+    }
+    return BVD_UNREADABLE_LABEL;
+}

@@ -1,0 +1,29 @@
+/* Cuts the input into tiles. Native integers that are contiguous along an axis are
+ * read in place. All else is "staged": copied, a cache-sized tile at a time, into the
+ * narrowest integer type that holds it. */
+#ifndef BVD_STAGING_H
+#define BVD_STAGING_H
+
+#include "tile.h"
+
+typedef struct {
+    bvd_input input;
+    const kernel_table *kernels;
+    bool readable_in_place;
+    bool rows;
+    bool all_uint64;
+    size_t type_index; /* the narrowest staging type that has not yet failed */
+    buffer truth;
+    buffer predictions;
+} tile_reader;
+
+tile_reader bvd_reader_open(const bvd_input *input, const kernel_table *kernels);
+void bvd_reader_close(tile_reader *reader);
+
+/* Gives a tile of at least one example from the start of [start, stop). It is valid
+ * until the next call. A staged tile is padded, so that it can be read in whole
+ * vectors along both axes. */
+bvd_status bvd_read_tile(tile_reader *reader, size_t start, size_t stop, bool must_stage,
+                         tile *out);
+
+#endif

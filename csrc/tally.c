@@ -1,0 +1,98 @@
+/* The public functions: they walk the input tile by tile and pick a kernel for each. */
+#include "staging.h"
+
+/* A contest is tried on a few examples first. While it fails on over an eighth of
+ * them, a stretch of the input is counted in full before the next try. */
+enum { TRIAL_EXAMPLES = MAX_LANES, FULL_COUNT_EXAMPLES = 64 * TRIAL_EXAMPLES };
+
+struct bvd_tally {
+    tile_reader reader;
+    workspace work;
+    bool contests_succeed;
+    size_t left_to_count_in_full;
+};
+
+static bool is_valid(const bvd_input *in) {
+    bool valid = in->n_models > 0 && (unsigned)in->truth.type <= BVD_FLOAT64;
+    if (!in->columns) return valid && (unsigned)in->matrix.type <= BVD_FLOAT64;
+    for (size_t j = 0; j < in->n_models; j++) valid &= (unsigned)in->columns[j].type <= BVD_FLOAT64;
+    return valid;
+}
+
+bvd_status bvd_tally_new(const bvd_input *input, bvd_ties ties, bvd_isa isa,
+                         bvd_tally **tally) {
+    const kernel_table *kernels = bvd_kernels(isa);
+    *tally = NULL;
+    if (!kernels || !is_valid(input) || (unsigned)ties > BVD_TIES_LOWEST) {
+        return BVD_INVALID_ARGUMENT;
+    }
+    /* Whole cache lines, so that threads do not share one. */
+    *tally = aligned_alloc(CACHE_LINE, round_up(sizeof **tally, CACHE_LINE));
+    if (!*tally) return BVD_OUT_OF_MEMORY;
+    **tally = (bvd_tally){.reader = bvd_reader_open(input, kernels), .work.ties = ties};
+    return BVD_OK;
+}
+
+void bvd_tally_free(bvd_tally *tally) {
+    if (!tally) return;
+    bvd_reader_close(&tally->reader);
+    free(tally->work.sums.shared.data);
+    free(tally->work.rows.data);
+    free(tally->work.lanes.data);
+    free(tally->work.histogram.data);
+    free(tally->work.hash_table.data);
+    free(tally);
+}
+
+static void count_tile(bvd_tally *tally, const tile *t) {
+    const kernel_table *kernels = tally->reader.kernels;
+    if (tally->left_to_count_in_full) {
+        kernels->count_in_full(&tally->work, t);
+        tally->left_to_count_in_full -= min_size(tally->left_to_count_in_full, t->n_examples);
+    } else {
+        const size_t n_slow = kernels->count_by_contest(&tally->work, t);
+        tally->contests_succeed = n_slow <= t->n_examples / 8;
+        if (!tally->contests_succeed) tally->left_to_count_in_full = FULL_COUNT_EXAMPLES;
+    }
+    tally->work.sums.n_examples += t->n_examples;
+}
+
+bvd_status bvd_tally_add(bvd_tally *tally, size_t start, size_t stop,
+                         const bvd_examples *examples) {
+    if (start > stop || stop > tally->reader.input.n_examples) return BVD_INVALID_ARGUMENT;
+    tally->work.examples = examples;
+    while (start < stop) {
+        const bool in_full = tally->left_to_count_in_full > 0;
+        const bool on_trial = !in_full && !tally->contests_succeed;
+        const size_t limit = on_trial ? min_size(stop, start + TRIAL_EXAMPLES) : stop;
+        tile t;
+        const bvd_status status = bvd_read_tile(&tally->reader, start, limit, in_full, &t);
+        if (status != BVD_OK) return status;
+        count_tile(tally, &t);
+        if (tally->work.out_of_memory) return BVD_OUT_OF_MEMORY;
+        start += t.n_examples;
+    }
+    return BVD_OK;
+}
+
+bvd_status bvd_tally_merge(bvd_tally *tally, const bvd_tally *other) {
+    if (tally == other || tally->work.ties != other->work.ties ||
+        tally->reader.input.n_models != other->reader.input.n_models) {
+        return BVD_INVALID_ARGUMENT;
+    }
+    return bvd_totals_merge(&tally->work.sums, &other->work.sums) ? BVD_OK : BVD_OUT_OF_MEMORY;
+}
+
+bvd_summary bvd_tally_summary(const bvd_tally *tally) {
+    return bvd_totals_summary(&tally->work.sums, tally->reader.input.n_models);
+}
+
+bvd_status bvd_decompose(const bvd_input *input, bvd_ties ties, bvd_summary *summary,
+                         const bvd_examples *examples) {
+    bvd_tally *tally;
+    bvd_status status = bvd_tally_new(input, ties, bvd_isa_best(), &tally);
+    if (status == BVD_OK) status = bvd_tally_add(tally, 0, input->n_examples, examples);
+    if (status == BVD_OK) *summary = bvd_tally_summary(tally);
+    bvd_tally_free(tally);
+    return status;
+}

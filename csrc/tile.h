@@ -1,0 +1,83 @@
+/* What the kernels read and write: the boundary between the code that is compiled
+ * once and the code that is compiled for each instruction set. */
+#ifndef BVD_TILE_H
+#define BVD_TILE_H
+
+#include "buffer.h"
+#include "bvd.h"
+#include "totals.h"
+
+enum {
+    /* Kernels count in bytes, so they empty their counters after this many votes. */
+    BYTE_COUNTER_MAX = 255,
+    /* The widest vector, and so the most examples that one vector holds. */
+    MAX_LANES = 64,
+    /* A tile has at most this many bytes of each model. */
+    MAX_RUN_BYTES = 4096,
+};
+
+static inline bool is_float(bvd_type type) { return type >= BVD_FLOAT16; }
+static inline bool is_signed(bvd_type type) { return is_float(type) || type % 2; }
+
+static inline size_t type_width(bvd_type type) {
+    return is_float(type) ? (size_t)2 << (type - BVD_FLOAT16) : (size_t)1 << (type / 2);
+}
+
+/* A label's "code" is its bits, and its "key" is code ^ sign_bit. Keys are unsigned
+ * and sort as the labels do, and key - sign_bit is the label again. */
+static inline uint64_t sign_bit(bvd_type type) {
+    return (uint64_t)is_signed(type) << (8 * type_width(type) - 1);
+}
+
+/* A run of examples whose labels are all native integers of one type. Either each
+ * example is contiguous ("rows") or each model is, with an example per vector lane
+ * ("lanes"). */
+typedef struct {
+    size_t first; /* the index of its first example in the whole input */
+    size_t n_examples;
+    size_t n_models;
+    bvd_type type;
+    const char *truth;
+
+    bool rows;
+    const char *data;
+    ptrdiff_t pitch;           /* bytes from one contiguous run to the next */
+    const bvd_column *columns; /* in place of data and pitch, unless NULL */
+    size_t spare_bytes;        /* of a rows tile: readable bytes after its last row */
+} tile;
+
+static inline const char *tile_run(const tile *t, size_t index) {
+    if (t->columns) {
+        return (const char *)t->columns[index].data + t->first * type_width(t->type);
+    }
+    return t->data + (ptrdiff_t)index * t->pitch;
+}
+
+/* Where the kernels put their results, and their scratch memory. */
+typedef struct {
+    bvd_ties ties;
+    const bvd_examples *examples; /* NULL if only the totals are wanted */
+    totals sums;
+    bool out_of_memory;
+
+    buffer rows;      /* examples gathered from a lanes tile */
+    buffer lanes;     /* the state of a contest across lanes */
+    buffer histogram; /* all zero between examples */
+    buffer hash_table;
+} workspace;
+
+typedef struct {
+    /* Converts contiguous labels to an integer type. False if one does not fit. */
+    bool (*convert)(const void *from, bvd_type from_type, void *to, bvd_type to_type,
+                    size_t count);
+    /* Fast when the true class and one rival hold most votes. Returns the number of
+     * examples for which that was not so, and which were slow. */
+    size_t (*count_by_contest)(workspace *work, const tile *t);
+    /* Takes the same time whatever the votes. Needs a staged tile (see staging.h). */
+    void (*count_in_full)(workspace *work, const tile *t);
+} kernel_table;
+
+/* NULL if this build or this processor lacks the instruction set. */
+const kernel_table *bvd_kernels(bvd_isa isa);
+
+#endif
