@@ -1,5 +1,6 @@
 """Runs the core over a whole input: blocks, threads and the instruction set."""
 
+import math
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -16,7 +17,7 @@ BLOCK_BYTES = 2 << 20
 # More than this in one block would keep Ctrl-C waiting.
 MAX_BLOCK_BYTES = 128 << 20
 # Memory is slow unless each model is read in runs this long.
-RUN_BYTES = 4096
+RUN_BYTES = 16 << 10
 CACHE_LINE = 64
 
 
@@ -46,7 +47,7 @@ def count(
 
     n_threads = min(n_threads or default_thread_count(), n_bytes // BLOCK_BYTES)
     block = _block_length(predictions[0].values, n_bytes // n_examples, n_threads)
-    n_threads = min(n_threads, -(-n_examples // block))
+    n_threads = min(n_threads, math.ceil(n_examples / block))
     others = [_core.Tally(problem, ties, instruction_set) for _ in range(n_threads - 1)]
     workers = [partial(tally.add, examples=examples) for tally in [total, *others]]
     run_blocks(workers, n_examples, block)
@@ -57,11 +58,16 @@ def count(
 
 def _block_length(values: NDArray[Any], example_bytes: int, n_threads: int) -> int:
     """How many examples a thread takes at a time."""
-    length = max(1, BLOCK_BYTES // example_bytes)
-    if values.ndim == 2 and abs(values.strides[1]) < abs(values.strides[0]):
-        return length if length < CACHE_LINE else length - length % CACHE_LINE
-    run = min(
-        RUN_BYTES // values.itemsize, len(values) // n_threads, MAX_BLOCK_BYTES // example_bytes
-    )
-    line = CACHE_LINE // values.itemsize
-    return -(-max(length, run) // line) * line
+    length, multiple = max(1, BLOCK_BYTES // example_bytes), CACHE_LINE
+    if values.ndim == 1 or abs(values.strides[0]) < abs(values.strides[1]):
+        length = max(length, min(RUN_BYTES // values.itemsize, MAX_BLOCK_BYTES // example_bytes))
+        multiple = CACHE_LINE // values.itemsize
+    elif length < CACHE_LINE:
+        multiple = 1
+    # Equal shares, so that the threads finish together.
+    n_blocks = _round_up(math.ceil(len(values) / length), n_threads)
+    return _round_up(math.ceil(len(values) / n_blocks), multiple)
+
+
+def _round_up(count: int, multiple: int) -> int:
+    return count + -count % multiple

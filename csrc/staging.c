@@ -138,7 +138,7 @@ static bvd_status read_in_place(tile_reader *reader, tile *t) {
     const bvd_input *in = &reader->input;
     const bvd_column first_model = model_column(in, 0);
     t->type = first_model.type;
-    t->n_examples = min_size(t->n_examples, MAX_RUN_BYTES / (t->rows ? 1 : type_width(t->type)));
+    t->n_examples = min_size(t->n_examples, t->rows ? MAX_RUN_BYTES : MAX_RUN_BYTES / type_width(t->type));
     t->columns = in->columns;
     t->data = (const char *)first_model.data + (ptrdiff_t)t->first * first_model.stride;
     t->pitch = t->rows ? first_model.stride : in->model_stride;

@@ -13,7 +13,7 @@ enum {
     /* The widest vector, and so the most examples that one vector holds. */
     MAX_LANES = 64,
     /* A tile has at most this many bytes of each model. */
-    MAX_RUN_BYTES = 4096,
+    MAX_RUN_BYTES = 16 << 10,
 };
 
 static inline bool is_float(bvd_type type) { return type >= BVD_FLOAT16; }

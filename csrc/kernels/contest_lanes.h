@@ -3,7 +3,7 @@
  * example that those two counts leave open is gathered into a row. */
 
 enum {
-    MODEL_GROUP = 4, /* models read side by side, between loads and stores of the state */
+    MODEL_GROUP = 8, /* models read side by side, between loads and stores of the state */
     BATCH_MODELS = BYTE_COUNTER_MAX / MODEL_GROUP * MODEL_GROUP,
 };
 
@@ -33,18 +33,14 @@ INLINE void count_vote(contest *c, vec label, size_t width) {
     c->rival_votes -= equal(label, c->rival, width);
 }
 
-/* Streams `group` models, `step` apart, past the contests, and prefetches the next group. */
+/* Streams `group` models, `step` apart, past the contests. */
 INLINE void stream_models(const tile *t, contest *contests, size_t n_vectors, size_t first,
                           size_t step, size_t group, bool electing, size_t width) {
-    const char *runs[MODEL_GROUP], *next[MODEL_GROUP];
-    UNROLL for (size_t k = 0; k < group; k++) {
-        runs[k] = tile_run(t, first + k * step);
-        next[k] = tile_run(t, min_size(first + (group + k) * step, t->n_models - 1));
-    }
+    const char *runs[MODEL_GROUP];
+    UNROLL for (size_t k = 0; k < group; k++) runs[k] = tile_run(t, first + k * step);
     for (size_t v = 0; v < n_vectors; v++) {
         contest c = contests[v];
         UNROLL for (size_t k = 0; k < group; k++) {
-            prefetch(next[k], (ptrdiff_t)(v * VECTOR_BYTES));
             (electing ? elect : count_vote)(&c, load(runs[k] + v * VECTOR_BYTES), width);
         }
         contests[v].rival_votes = c.rival_votes;
@@ -76,6 +72,10 @@ INLINE void count_batch(const tile *t, contest *contests, size_t n_vectors, size
     for (; j + MODEL_GROUP <= stop; j += MODEL_GROUP) {
         stream_models(t, contests, n_vectors, j, 1, MODEL_GROUP, false, width);
     }
+    if (j + MODEL_GROUP / 2 <= stop) {
+        stream_models(t, contests, n_vectors, j, 1, MODEL_GROUP / 2, false, width);
+        j += MODEL_GROUP / 2;
+    }
     for (; j < stop; j++) stream_models(t, contests, n_vectors, j, 1, 1, false, width);
 }
 
@@ -87,7 +87,8 @@ INLINE void contest_gathered_of_width(workspace *work, const tile *t, size_t ind
         return;
     }
     gather_example(t, index, labels, width, width);
-    contest_row(work, t, index, (row){labels, t->n_models, sign_bit(t->type)}, 0, width);
+    const row r = {labels, t->n_models, sign_bit(t->type)};
+    contest_row(work, t, index, r, count_key(r, read_true_key(t, index, width), width), width);
 }
 
 OUT_OF_LINE void contest_gathered(workspace *work, const tile *t, size_t index) {
@@ -115,12 +116,12 @@ INLINE size_t contest_in_bytes(workspace *work, const tile *t, contest *contests
             .lowest = choose(rival_wins, c.rival, c.truth),
         };
         const vec settled = (vec)(n_models - c.true_votes - c.rival_votes < polls.top_votes);
-        record_lanes(work, &sums, t, index, c.truth, polls, settled, width);
+        record_lanes(work, &sums, t, index, c.truth, polls, settled, true, t->n_models, width);
         for (uint64_t open = lane_bits(~settled, width); open; open &= open - 1, n_slow++) {
             contest_gathered(work, t, index + lowest_bit(open) / width);
         }
     }
-    fold_lanes(work, &sums, t->n_models, width);
+    fold_lanes(work, &sums, n_vectors * VECTOR_BYTES / width - n_slow, t->n_models, width);
     return n_slow;
 }
 
@@ -144,9 +145,9 @@ INLINE size_t contest_in_batches(workspace *work, const tile *t, contest *contes
     size_t n_slow = 0;
     for (size_t i = 0; i < n_vectors * lanes; i++) {
         const char *rival = (const char *)&contests[i / lanes].rival + i % lanes * width;
-        const uint64_t true_key = read_code(t->truth + i * width, width) ^ sign;
+        const uint64_t true_key = read_true_key(t, i, width);
         poll votes = open_poll(true_key, counts[i].true_votes);
-        enter_class(&votes, read_code(rival, width) ^ sign, counts[i].rival_votes);
+        enter_close_rival(&votes, read_code(rival, width) ^ sign, counts[i].rival_votes);
         if (is_settled(&votes, t->n_models - counts[i].true_votes - counts[i].rival_votes)) {
             record(work, t, i, true_key, votes);
         } else {

@@ -1,7 +1,12 @@
 /* Counts the true class in each row, then rivals only until the votes that are left
  * cannot catch the leader. Most examples need no rival, and most others need one. */
 
-enum { MAX_RIVALS = 3 };
+enum {
+    MAX_RIVALS = 3,
+    /* The open examples of a batch are settled while they are still in the cache. */
+    BATCH_BYTES = 24 << 10,
+    MAX_BATCH_ROWS = 256,
+};
 
 /* Finds a class that two neighbouring models chose and that is not yet counted: a
  * cheap way to meet the popular ones first. Resumes at byte *at, and moves it. */
@@ -28,8 +33,8 @@ INLINE bool settle_with_rivals(row r, vec truth, poll *votes, size_t width) {
         uint64_t key;
         if (!find_rival(r, counted, k, &at, &key, width)) break;
         counted[k] = splat(key ^ r.sign_bit, width);
-        const size_t count = count_votes(r, counted[k], 0, width);
-        enter_class(votes, key, count);
+        const size_t count = count_key(r, key, width);
+        enter_close_rival(votes, key, count);
         uncounted -= count;
         if (is_settled(votes, uncounted)) return true;
     }
@@ -37,36 +42,67 @@ INLINE bool settle_with_rivals(row r, vec truth, poll *votes, size_t width) {
 }
 
 /* Records one row that is longer than a vector. True if it needed a histogram. */
-INLINE bool contest_row(workspace *work, const tile *t, size_t index, row r, ptrdiff_t ahead,
+INLINE bool contest_row(workspace *work, const tile *t, size_t index, row r, size_t true_votes,
                         size_t width) {
-    const uint64_t true_code = read_code(t->truth + index * width, width);
-    const uint64_t true_key = true_code ^ r.sign_bit;
-    const vec truth = splat(true_code, width);
-    poll votes = open_poll(true_key, count_votes(r, truth, ahead, width));
-    /* A call of its own lets the compiler fold the commonest case to a few additions. */
-    if (is_settled(&votes, r.n_models - votes.true_votes)) {
-        record(work, t, index, true_key, votes);
-        return false;
-    }
-    const bool slow = !settle_with_rivals(r, truth, &votes, width);
+    const uint64_t true_key = read_true_key(t, index, width);
+    const vec truth = splat(true_key ^ r.sign_bit, width);
+    poll votes = open_poll(true_key, true_votes);
+    const bool slow = !is_settled(&votes, r.n_models - true_votes) &&
+                      !settle_with_rivals(r, truth, &votes, width);
     if (slow) votes = poll_all_classes(work, r, true_key, width);
     record(work, t, index, true_key, votes);
     return slow;
 }
 
+typedef struct {
+    size_t index;
+    size_t true_votes;
+} open_example;
+
+/* Takes examples [start, stop) from each of `n_streams` parts of the tile, `spacing` apart.
+ * Which of them have a majority is a coin toss, so the first pass has no branch on it. */
+INLINE size_t contest_batch(workspace *work, const tile *t, size_t start, size_t stop,
+                            size_t n_streams, size_t spacing, size_t width) {
+    /* To describe each example, leave them all open. */
+    const size_t open_up_to = work->examples ? t->n_models : t->n_models / 2;
+    open_example open[MAX_BATCH_ROWS];
+    size_t n_open = 0;
+    wins majorities = {(stop - start) * n_streams, 0};
+    for (size_t i = start; i < stop; i++) {
+        const char *rows[STREAMS];
+        vec truths[STREAMS];
+        size_t votes[STREAMS];
+        UNROLL for (size_t k = 0; k < n_streams; k++) {
+            rows[k] = t->data + (ptrdiff_t)(i + k * spacing) * t->pitch;
+            truths[k] = splat(read_code(t->truth + (i + k * spacing) * width, width), width);
+        }
+        count_votes(rows, truths, n_streams, t->n_models, votes, width);
+        UNROLL for (size_t k = 0; k < n_streams; k++) {
+            open[n_open] = (open_example){i + k * spacing, votes[k]};
+            n_open += votes[k] <= open_up_to;
+            majorities.votes += votes[k];
+        }
+    }
+
+    size_t n_slow = 0;
+    for (const open_example *e = open; e < open + n_open; e++) {
+        const row r = {t->data + (ptrdiff_t)e->index * t->pitch, t->n_models, sign_bit(t->type)};
+        n_slow += contest_row(work, t, e->index, r, e->true_votes, width);
+        majorities.examples--;
+        majorities.votes -= e->true_votes;
+    }
+    record_majorities(work, majorities);
+    return n_slow;
+}
+
 INLINE size_t contest_rows(workspace *work, const tile *t, size_t width) {
     const tile source = *t; /* a copy that the stores cannot alias */
-    const size_t row_bytes = source.n_models * width;
-    /* Whole rows ahead, so that the gaps in a slice are not fetched. */
-    const ptrdiff_t ahead = row_bytes > ROW_PREFETCH_BYTES
-                                ? ROW_PREFETCH_BYTES
-                                : (ptrdiff_t)(ROW_PREFETCH_BYTES / row_bytes) * source.pitch;
-    if (!ahead) __builtin_unreachable();
-    row r = {NULL, source.n_models, sign_bit(source.type)};
+    const size_t spacing = t->n_examples / STREAMS;
+    const size_t batch_rows = min_size(BATCH_BYTES / (t->n_models * width), MAX_BATCH_ROWS);
+    const size_t step = max_size(batch_rows / STREAMS, 1);
     size_t n_slow = 0;
-    for (size_t i = 0; i < source.n_examples; i++) {
-        r.labels = source.data + (ptrdiff_t)i * source.pitch;
-        n_slow += contest_row(work, &source, i, r, ahead, width);
+    for (size_t i = 0; i < spacing; i += step) {
+        n_slow += contest_batch(work, &source, i, min_size(i + step, spacing), STREAMS, spacing, width);
     }
-    return n_slow;
+    return n_slow + contest_batch(work, &source, spacing * STREAMS, t->n_examples, 1, 0, width);
 }

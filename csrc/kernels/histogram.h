@@ -134,7 +134,7 @@ OUT_OF_LINE poll poll_all_classes(workspace *work, row r, uint64_t true_key, siz
 INLINE void histogram_example(workspace *work, const tile *t, size_t index, const char *labels,
                               size_t width) {
     const row r = {labels, t->n_models, sign_bit(t->type)};
-    const uint64_t true_key = read_code(t->truth + index * width, width) ^ r.sign_bit;
+    const uint64_t true_key = read_true_key(t, index, width);
     record(work, t, index, true_key, poll_all_classes(work, r, true_key, width));
 }
 

@@ -60,44 +60,39 @@ INLINE size_t whole_strip_examples(const tile *t, size_t width) {
 }
 
 INLINE void pair_whole_strips(workspace *work, const tile *t, size_t n_models, bool rows,
-                              size_t width) {
+                              bool find_lowest, size_t width) {
     const size_t lanes = VECTOR_BYTES / width, stop = whole_strip_examples(t, width);
-    const bool find_lowest = needs_lowest(work);
     const vec order = signed_order(t->type, width);
     const char *const truths = t->truth, *const data = t->data;
-    const ptrdiff_t pitch = t->pitch;
+    const ptrdiff_t pitch = __builtin_constant_p(n_models) ? (ptrdiff_t)(n_models * width) : t->pitch;
     const char *models[STRIP_LENGTH];
     for (size_t j = 0; !rows && j < n_models; j++) models[j] = tile_run(t, j);
 
     lane_totals sums = {0};
-    for (size_t i = 0; i < stop; i += lanes) {
+    /* Rows come from the two halves of the tile in turn, which makes two streams. */
+    const size_t half = rows ? (stop / lanes + 1) / 2 * lanes : 0;
+    for (size_t turn = 0; turn < stop / lanes; turn++) {
+        const size_t i = rows ? turn / 2 * lanes + turn % 2 * half : turn * lanes;
         vec strip[STRIP_LENGTH];
         if (rows) {
-            const char *from = data + (ptrdiff_t)i * pitch;
-            for (size_t at = 0; at < n_models * VECTOR_BYTES; at += CACHE_LINE) {
-                prefetch(from + at, ROW_PREFETCH_BYTES);
-            }
             for (size_t j = 0; j < n_models; j += PIECE_BYTES / width) {
-                transpose_pieces(from + j * width, pitch, strip + j, width);
+                transpose_pieces(data + (ptrdiff_t)i * pitch + j * width, pitch, strip + j, width);
             }
         } else {
-            for (size_t j = 0; j < n_models; j++) {
-                prefetch(models[j] + i * width, LANE_PREFETCH_BYTES);
-                strip[j] = load(models[j] + i * width);
-            }
+            for (size_t j = 0; j < n_models; j++) strip[j] = load(models[j] + i * width);
         }
-        prefetch(truths + i * width, LANE_PREFETCH_BYTES);
         const vec truth = load(truths + i * width);
         const lane_polls polls = poll_strip(strip, n_models, truth, find_lowest, order, width);
-        record_lanes(work, &sums, t, i, truth, polls, ~(vec){0}, width);
+        record_lanes(work, &sums, t, i, truth, polls, ~(vec){0}, find_lowest, n_models, width);
     }
-    fold_lanes(work, &sums, n_models, width);
+    fold_lanes(work, &sums, stop, n_models, width);
 }
 
 INLINE void pair_last_examples(workspace *work, const tile *t, size_t width) {
     const size_t lanes = VECTOR_BYTES / width;
     lane_totals sums = {0};
-    for (size_t i = whole_strip_examples(t, width); i < t->n_examples; i += lanes) {
+    const size_t start = whole_strip_examples(t, width);
+    for (size_t i = start; i < t->n_examples; i += lanes) {
         const size_t count = min_size(lanes, t->n_examples - i);
         vec strip[STRIP_LENGTH], truth = {0};
         memset(strip, 0, t->n_models * sizeof(vec));
@@ -107,22 +102,25 @@ INLINE void pair_last_examples(workspace *work, const tile *t, size_t width) {
         }
         const lane_polls polls = poll_strip(strip, t->n_models, truth, needs_lowest(work),
                                             signed_order(t->type, width), width);
-        record_lanes(work, &sums, t, i, truth, polls, first_bytes(count * width), width);
+        record_lanes(work, &sums, t, i, truth, polls, first_bytes(count * width), needs_lowest(work), t->n_models, width);
     }
-    fold_lanes(work, &sums, t->n_models, width);
+    fold_lanes(work, &sums, t->n_examples - start, t->n_models, width);
 }
 
 INLINE void pair_layout(workspace *work, const tile *t, size_t n_models, size_t width) {
-    if (t->rows) {
-        pair_whole_strips(work, t, n_models, true, width);
+    if (needs_lowest(work)) {
+        pair_whole_strips(work, t, n_models, t->rows, true, width);
+    } else if (t->rows) {
+        pair_whole_strips(work, t, n_models, true, false, width);
     } else {
-        pair_whole_strips(work, t, n_models, false, width);
+        pair_whole_strips(work, t, n_models, false, false, width);
     }
 }
 
 INLINE void pair_tile(workspace *work, const tile *t, size_t width) {
     /* A constant count keeps a short strip in registers. */
-    switch (t->n_models) {
+    const bool has_gaps = t->rows && t->pitch != (ptrdiff_t)(t->n_models * width);
+    switch (has_gaps ? 0 : t->n_models) {
     case 2: pair_layout(work, t, 2, width); break;
     case 3: pair_layout(work, t, 3, width); break;
     case 4: pair_layout(work, t, 4, width); break;

@@ -12,6 +12,19 @@ INLINE void enter_class(poll *votes, uint64_t key, size_t count) {
     }
 }
 
+/* enter_class() without its branches, for when either class may well be ahead. */
+INLINE void enter_close_rival(poll *votes, uint64_t key, size_t count) {
+    const size_t ahead = count > votes->top_votes, level = count == votes->top_votes;
+    const uint64_t takes_over = -(uint64_t)(ahead | (level & (key < votes->lowest)));
+    votes->lowest ^= (votes->lowest ^ key) & takes_over;
+    votes->n_modes = (votes->n_modes & (ahead - 1)) + (ahead | level);
+    votes->top_votes = max_size(votes->top_votes, count);
+}
+
+INLINE uint64_t read_true_key(const tile *t, size_t index, size_t width) {
+    return read_code(t->truth + index * width, width) ^ sign_bit(t->type);
+}
+
 INLINE poll open_poll(uint64_t true_key, size_t true_votes) {
     return (poll){true_votes, true_votes, 1, true_key};
 }
@@ -41,9 +54,17 @@ INLINE void record(workspace *work, const tile *t, size_t index, uint64_t true_k
     sums->top_votes += votes.top_votes;
     sums->n_ties += votes.n_modes > 1;
     sums->outright.examples += n_winners == 1;
-    sums->outright.votes += n_winners == 1 ? votes.true_votes : 0;
+    sums->outright.votes += (n_winners == 1) * votes.true_votes;
     if (n_winners > 1) share_win(work, n_winners, (wins){1, votes.true_votes});
     if (work->examples) describe(work, t, index, votes, n_winners);
+}
+
+/* Examples on which the true class has over half of the votes. */
+INLINE void record_majorities(workspace *work, wins won) {
+    work->sums.true_votes += won.votes;
+    work->sums.top_votes += won.votes;
+    work->sums.outright.examples += won.examples;
+    work->sums.outright.votes += won.votes;
 }
 
 /* A poll in each lane, for at most BYTE_COUNTER_MAX models. */
@@ -54,13 +75,33 @@ typedef struct {
     vec lowest; /* as a code; only set if needs_lowest() */
 } lane_polls;
 
-/* Totals that are still spread over lanes, each `width` times too large. */
+enum {
+    TRUE_VOTES,
+    TOP_VOTES,
+    UNTIED,
+    OUTRIGHT,
+    OUTRIGHT_VOTES,
+    HALVED, /* wins shared by two classes */
+    HALVED_VOTES,
+    SCATTERED, /* wins shared by all the models, as no two agree */
+    N_LANE_TOTALS
+};
+
+/* Totals that are still spread over the lanes. They gather in bytes, which is cheapest,
+ * and are carried into 64 bits before those can overflow. */
 typedef struct {
-    vec_i64 true_votes, top_votes, n_ties;
-    vec_i64 outright, outright_votes;
-    vec_i64 halved, halved_votes; /* wins shared by two classes */
-    vec_i64 scattered;            /* wins where no two models agree */
+    vec recent[N_LANE_TOTALS];
+    vec_i64 carried[N_LANE_TOTALS];
+    size_t n_recent;
 } lane_totals;
+
+INLINE void carry(lane_totals *sums) {
+    UNROLL for (size_t k = 0; k < N_LANE_TOTALS; k++) {
+        sums->carried[k] += sum_bytes(sums->recent[k]);
+        sums->recent[k] = (vec){0};
+    }
+    sums->n_recent = 0;
+}
 
 INLINE bool needs_lowest(const workspace *work) {
     return work->ties == BVD_TIES_LOWEST || work->examples;
@@ -92,44 +133,46 @@ OUT_OF_LINE void share_lanes(workspace *work, uint64_t bits, vec n_winners, vec 
 
 /* record() for the lanes in `wanted`, the first of which is example `index`. */
 INLINE void record_lanes(workspace *work, lane_totals *sums, const tile *t, size_t index,
-                         vec truth, lane_polls polls, vec wanted, size_t width) {
+                         vec truth, lane_polls polls, vec wanted, bool has_lowest, size_t n_models, size_t width) {
     const vec one = splat(1, 1);
-    const vec true_votes = wanted & polls.true_votes;
-    const vec n_winners =
-        wanted & (work->ties == BVD_TIES_LOWEST
-                      ? equal(polls.lowest, truth, width) & one
-                      : equal(polls.true_votes, polls.top_votes, 1) & polls.n_modes);
-    const vec outright = equal(n_winners, one, 1);
-    const vec halved = equal(n_winners, one + one, 1);
-    const vec wider = ~(outright | halved | equal(n_winners, (vec){0}, 1));
-    const vec scattered = wider & equal(true_votes, one, 1);
+    vec won = wanted & equal(polls.true_votes, polls.top_votes, 1), n_winners = polls.n_modes;
+    if (has_lowest && work->ties == BVD_TIES_LOWEST) {
+        won &= equal(polls.lowest, truth, width);
+        n_winners = one;
+    }
+    const vec outright = won & equal(n_winners, one, 1);
+    const vec halved = won & equal(n_winners, one + one, 1);
+    const vec wider = won ^ outright ^ halved;
+    const vec scattered = wider & equal(polls.true_votes, one, 1);
 
-    sums->true_votes += sum_bytes(true_votes);
-    sums->top_votes += sum_bytes(wanted & polls.top_votes);
-    sums->n_ties += sum_bytes(wanted & ~equal(polls.n_modes, one, 1) & one);
-    sums->outright += sum_bytes(outright & one);
-    sums->outright_votes += sum_bytes(outright & true_votes);
-    sums->halved += sum_bytes(halved & one);
-    sums->halved_votes += sum_bytes(halved & true_votes);
-    sums->scattered += sum_bytes(scattered & one);
+    sums->recent[TRUE_VOTES] += wanted & polls.true_votes;
+    sums->recent[TOP_VOTES] += wanted & polls.top_votes;
+    sums->recent[UNTIED] -= wanted & equal(polls.n_modes, one, 1);
+    sums->recent[OUTRIGHT] -= outright;
+    sums->recent[OUTRIGHT_VOTES] += outright & polls.true_votes;
+    sums->recent[HALVED] -= halved;
+    sums->recent[HALVED_VOTES] += halved & polls.true_votes;
+    sums->recent[SCATTERED] -= scattered;
+    if (__builtin_expect((++sums->n_recent + 1) * n_models > BYTE_COUNTER_MAX, false)) carry(sums);
 
     const uint64_t rare = lane_bits(wider ^ scattered, width);
-    if (__builtin_expect(rare != 0, false)) share_lanes(work, rare, n_winners, true_votes);
-    if (__builtin_expect(work->examples != NULL, false)) {
-        describe_lanes(work, t, index, lane_bits(wanted, width), polls, n_winners);
+    if (__builtin_expect(rare != 0, false)) share_lanes(work, rare, n_winners, polls.true_votes);
+    if (has_lowest && work->examples) {
+        describe_lanes(work, t, index, lane_bits(wanted, width), polls, won & n_winners);
     }
 }
 
-INLINE void fold_lanes(workspace *work, const lane_totals *lanes, size_t n_models,
+/* Moves the totals of `n_recorded` examples into the workspace. */
+INLINE void fold_lanes(workspace *work, lane_totals *lanes, size_t n_recorded, size_t n_models,
                        size_t width) {
-    totals *sums = &work->sums;
-    sums->true_votes += sum_lanes(lanes->true_votes) / width;
-    sums->top_votes += sum_lanes(lanes->top_votes) / width;
-    sums->n_ties += sum_lanes(lanes->n_ties) / width;
-    sums->outright.examples += sum_lanes(lanes->outright) / width;
-    sums->outright.votes += sum_lanes(lanes->outright_votes) / width;
-    share_win(work, 2,
-              (wins){sum_lanes(lanes->halved) / width, sum_lanes(lanes->halved_votes) / width});
-    const uint64_t scattered = sum_lanes(lanes->scattered) / width;
-    share_win(work, n_models, (wins){scattered, scattered});
+    carry(lanes);
+    uint64_t total[N_LANE_TOTALS];
+    UNROLL for (size_t k = 0; k < N_LANE_TOTALS; k++) total[k] = sum_lanes(lanes->carried[k]) / width;
+    work->sums.true_votes += total[TRUE_VOTES];
+    work->sums.top_votes += total[TOP_VOTES];
+    work->sums.n_ties += n_recorded - total[UNTIED];
+    work->sums.outright.examples += total[OUTRIGHT];
+    work->sums.outright.votes += total[OUTRIGHT_VOTES];
+    share_win(work, 2, (wins){total[HALVED], total[HALVED_VOTES]});
+    share_win(work, n_models, (wins){total[SCATTERED], total[SCATTERED]});
 }

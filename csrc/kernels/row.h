@@ -10,26 +10,37 @@ INLINE uint64_t key_at(row r, size_t model, size_t width) {
     return read_code(r.labels + model * width, width) ^ r.sign_bit;
 }
 
-/* With `ahead` other than 0, also prefetches the bytes that far past the row's own. */
-INLINE size_t count_votes(row r, vec label, ptrdiff_t ahead, size_t width) {
+/* Counts labels[k] in each of `n_rows` rows, which are read side by side. */
+INLINE void count_votes(const char *const *rows, const vec *labels, size_t n_rows,
+                        size_t n_models, size_t *votes, size_t width) {
     /* The last vector overlaps the one before it, rather than read past the row. */
-    const size_t last = r.n_models * width - VECTOR_BYTES;
-    const size_t batch = (BYTE_COUNTER_MAX - 1) * VECTOR_BYTES;
-    vec counts = equal(load(r.labels + last), label, width) & ~first_bytes(-last % VECTOR_BYTES);
-    vec_i64 sums = {0};
+    const size_t last = n_models * width - VECTOR_BYTES;
+    const vec not_overlapping = ~first_bytes(-last % VECTOR_BYTES) & 1;
+    vec counts[STREAMS] = {0};
+    vec_i64 sums[STREAMS] = {0};
     size_t at = 0;
-    if (ahead) prefetch(r.labels + last, ahead);
-    do {
-        for (const size_t stop = min_size(last, at + batch); at < stop; at += VECTOR_BYTES) {
-            if (ahead) prefetch(r.labels + at, ahead);
-            counts -= equal(load(r.labels + at), label, width);
+    for (;;) {
+        const size_t stop = min_size(last, at + (BYTE_COUNTER_MAX - 1) * VECTOR_BYTES);
+        for (; at < stop; at += VECTOR_BYTES) {
+            UNROLL for (size_t k = 0; k < n_rows; k++) {
+                counts[k] -= equal(load(rows[k] + at), labels[k], width);
+            }
         }
-        sums += sum_bytes(counts);
-        counts = (vec){0};
-    } while (at < last);
-    return sum_lanes(sums) / width;
+        if (__builtin_expect(at >= last, true)) break;
+        UNROLL for (size_t k = 0; k < n_rows; k++) {
+            sums[k] += sum_bytes(counts[k]);
+            counts[k] = (vec){0};
+        }
+    }
+    UNROLL for (size_t k = 0; k < n_rows; k++) {
+        counts[k] += equal(load(rows[k] + last), labels[k], width) & not_overlapping;
+        votes[k] = sum_lanes(sums[k] + sum_bytes(counts[k])) / width;
+    }
 }
 
 INLINE size_t count_key(row r, uint64_t key, size_t width) {
-    return count_votes(r, splat(key ^ r.sign_bit, width), 0, width);
+    const vec label = splat(key ^ r.sign_bit, width);
+    size_t votes;
+    count_votes(&r.labels, &label, 1, r.n_models, &votes, width);
+    return votes;
 }

@@ -3,8 +3,9 @@
 #include "../simd/vector.h"
 #include "../tile.h"
 
-/* How far ahead to prefetch in a single stream, and in each of many. */
-enum { ROW_PREFETCH_BYTES = 2048, LANE_PREFETCH_BYTES = 512 };
+/* The processor fetches several streams at once much faster than one, and software
+ * prefetching only got in its way. */
+enum { STREAMS = 4 };
 
 /* Each file builds on those above it. */
 // clang-format off

@@ -1,0 +1,237 @@
+/* Checks the core against a naive count on seeded random problems, for every instruction
+ * set that runs here. Each array is allocated to the byte, so that AddressSanitizer sees
+ * any read past its end. Usage: stress N_PROBLEMS */
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "bvd.h"
+
+#define LENGTH(array) (sizeof(array) / sizeof *(array))
+#define PICK(array) (array)[below(LENGTH(array))]
+#define CHECK(condition)                                                              \
+    do {                                                                              \
+        if (!(condition)) {                                                           \
+            fprintf(stderr, "problem %d, line %d: %s\n", seed, __LINE__, #condition); \
+            exit(1);                                                                  \
+        }                                                                             \
+    } while (0)
+
+static int seed;
+static uint64_t state;
+
+static size_t below(size_t limit) {
+    state = state * 6364136223846793005u + 1442695040888963407u;
+    return (size_t)(state >> 33) % limit;
+}
+
+/* ---- Problems ---------------------------------------------------------- */
+
+typedef struct {
+    bvd_type type;
+    size_t width;
+    int64_t low, high;
+} type_info;
+
+static const type_info TYPES[] = {
+    {BVD_UINT8, 1, 0, UINT8_MAX},       {BVD_INT8, 1, INT8_MIN, INT8_MAX},
+    {BVD_UINT16, 2, 0, UINT16_MAX},     {BVD_INT16, 2, INT16_MIN, INT16_MAX},
+    {BVD_UINT32, 4, 0, UINT32_MAX},     {BVD_INT32, 4, INT32_MIN, INT32_MAX},
+    {BVD_UINT64, 8, 0, INT64_MAX},      {BVD_INT64, 8, INT64_MIN, INT64_MAX},
+    {BVD_FLOAT32, 4, -(1 << 24), 1 << 24}, {BVD_FLOAT64, 8, -(1LL << 50), 1LL << 50},
+};
+
+typedef struct {
+    size_t n, m;
+    type_info type;
+    int64_t *truth, *votes;
+} problem;
+
+static problem make_problem(void) {
+    static const size_t examples[] = {1, 2, 7, 16, 31, 33, 64, 65, 130, 700, 4097, 9000};
+    static const size_t models[] = {1,  2,  3,  4,  5,  8,  9,   11,  13,  17,  24,  25,
+                                    33, 40, 41, 64, 72, 73, 100, 255, 256, 257, 600, 17000};
+    static const size_t classes[] = {1, 2, 3, 5, 30, 200, 5000, 200000};
+    problem p = {.m = PICK(models), .type = PICK(TYPES)};
+    do p.n = PICK(examples);
+    while (p.n * p.m > 600000);
+
+    const uint64_t room = (uint64_t)p.type.high - (uint64_t)p.type.low;
+    size_t k = PICK(classes);
+    if (k > room) k = (size_t)room;
+    const bool spread = below(3) == 0 && p.type.type != BVD_FLOAT32;
+    const uint64_t step = spread ? room / k : 1;
+    const uint64_t first = spread || below(2) || k > (uint64_t)p.type.high ? (uint64_t)p.type.low : 0;
+
+    p.truth = malloc(p.n * sizeof *p.truth);
+    p.votes = malloc(p.n * p.m * sizeof *p.votes);
+    const size_t uniform_from = below(2) ? p.n : below(p.n) * below(2);
+    for (size_t i = 0; i < p.n; i++) {
+        const size_t truth = below(k), rival = below(k), accuracy = below(120);
+        p.truth[i] = (int64_t)(first + truth * step);
+        for (size_t j = 0; j < p.m; j++) {
+            size_t label = below(100) < accuracy ? truth : below(10) < 7 ? rival : below(k);
+            if (i >= uniform_from) label = below(k);
+            p.votes[i * p.m + j] = (int64_t)(first + label * step);
+        }
+    }
+    return p;
+}
+
+static void store(char *to, int64_t label, type_info type, bool byte_swapped) {
+    const union {
+        int8_t i8;
+        int16_t i16;
+        int32_t i32;
+        int64_t i64;
+        float f32;
+        double f64;
+        char bytes[8];
+    } forms[] = {{.i8 = (int8_t)label}, {.i16 = (int16_t)label}, {.i32 = (int32_t)label},
+                 {.i64 = label},        {.f32 = (float)label},   {.f64 = (double)label}};
+    const size_t form = type.type == BVD_FLOAT32 ? 4 : type.type == BVD_FLOAT64 ? 5 : type.type / 2;
+    for (size_t b = 0; b < type.width; b++) {
+        to[b] = forms[form].bytes[byte_swapped ? type.width - 1 - b : b];
+    }
+}
+
+static bvd_column make_column(const int64_t *labels, size_t step, size_t n, type_info type) {
+    char *data = malloc(n * type.width);
+    for (size_t i = 0; i < n; i++) store(data + i * type.width, labels[i * step], type, false);
+    return (bvd_column){.data = data, .type = type.type, .stride = (ptrdiff_t)type.width};
+}
+
+/* Returns the memory to free. */
+static char *make_matrix(const problem *p, bvd_input *in) {
+    const size_t gap = below(4) ? 0 : below(5), skip = below(8) ? 1 : 2, offset = below(2);
+    const bool by_rows = below(2), byte_swapped = below(8) == 0, reversed = below(8) == 0;
+    const size_t inner = p->type.width * skip, outer = inner * ((by_rows ? p->m : p->n) + gap);
+    const size_t example_step = by_rows ? outer : inner, model_step = by_rows ? inner : outer;
+    const size_t last_example = (p->n - 1) * example_step;
+    char *memory = calloc(offset + last_example + (p->m - 1) * model_step + p->type.width, 1);
+    char *data = memory + offset + (reversed ? last_example : 0);
+    const ptrdiff_t stride = reversed ? -(ptrdiff_t)example_step : (ptrdiff_t)example_step;
+    for (size_t cell = 0; cell < p->n * p->m; cell++) {
+        char *to = data + (ptrdiff_t)(cell / p->m) * stride + cell % p->m * model_step;
+        store(to, p->votes[cell], p->type, byte_swapped);
+    }
+    in->matrix = (bvd_column){data, p->type.type, stride, byte_swapped, {0}};
+    in->model_stride = (ptrdiff_t)model_step;
+    return memory;
+}
+
+/* ---- The naive count --------------------------------------------------- */
+
+typedef struct {
+    double loss, bias, variance;
+    int64_t main_prediction;
+    bool tied;
+} terms;
+
+static int compare_labels(const void *a, const void *b) {
+    return (*(const int64_t *)a > *(const int64_t *)b) - (*(const int64_t *)a < *(const int64_t *)b);
+}
+
+/* Sorts the example's votes. */
+static terms count_naively(int64_t truth, int64_t *votes, size_t m, bvd_ties ties) {
+    qsort(votes, m, sizeof *votes, compare_labels);
+    double right = 0, top = 0, run = 0, n_modes = 0;
+    int64_t mode = 0;
+    for (size_t j = 0; j < m; j++) {
+        run = j && votes[j] == votes[j - 1] ? run + 1 : 1;
+        right += votes[j] == truth;
+        if (run > top) top = run, n_modes = 0, mode = votes[j];
+        n_modes += run == top;
+    }
+    const double bias = ties == BVD_TIES_LOWEST ? mode != truth : 1 - (right == top) / n_modes;
+    return (terms){1 - right / (double)m, bias, 1 - top / (double)m, mode, n_modes > 1};
+}
+
+/* ---- Checks ------------------------------------------------------------ */
+
+static bool near(double a, double b) { return fabs(a - b) < 1e-11; }
+
+static bvd_summary count_in_two_parts(const bvd_input *in, bvd_ties ties, bvd_isa isa,
+                                      const bvd_examples *out) {
+    bvd_tally *first, *second;
+    const size_t cut = below(2) ? 0 : below(in->n_examples);
+    CHECK(bvd_tally_new(in, ties, isa, &first) == BVD_OK);
+    CHECK(bvd_tally_new(in, ties, isa, &second) == BVD_OK);
+    CHECK(bvd_tally_add(first, 0, cut, out) == BVD_OK);
+    CHECK(bvd_tally_add(second, cut, in->n_examples, out) == BVD_OK);
+    CHECK(bvd_tally_add(second, 0, in->n_examples + 1, out) == BVD_INVALID_ARGUMENT);
+    CHECK(bvd_tally_merge(first, second) == BVD_OK);
+    const bvd_summary summary = bvd_tally_summary(first);
+    bvd_tally_free(first);
+    bvd_tally_free(second);
+    return summary;
+}
+
+static void check_isa(const bvd_input *in, bvd_ties ties, bvd_isa isa, const terms *expected) {
+    const size_t n = in->n_examples, size = n * sizeof(double);
+    const bvd_examples out = {malloc(size), malloc(size), malloc(size), malloc(size),
+                              malloc(size), malloc(size), malloc(n)};
+    const bvd_summary summary = count_in_two_parts(in, ties, isa, NULL);
+    const bvd_summary again = count_in_two_parts(in, ties, isa, &out);
+    CHECK(memcmp(&summary, &again, sizeof summary) == 0);
+
+    double loss = 0, bias = 0, variance = 0, on_unbiased = 0;
+    uint64_t n_ties = 0;
+    for (size_t i = 0; i < n; i++) {
+        const terms e = expected[i];
+        CHECK(near(out.loss[i], e.loss) && near(out.bias[i], e.bias));
+        CHECK(near(out.variance[i], e.variance) && near(out.net_variance[i], e.loss - e.bias));
+        CHECK(e.variance ? near(out.c2[i] * e.variance, e.loss - e.bias) : isnan(out.c2[i]));
+        CHECK(out.main_prediction[i] == e.main_prediction && out.tied[i] == e.tied);
+        loss += e.loss / (double)n;
+        bias += e.bias / (double)n;
+        variance += e.variance / (double)n;
+        on_unbiased += (1 - e.bias) * e.variance / (double)n;
+        n_ties += e.tied;
+    }
+    CHECK(near(summary.loss, loss) && near(summary.bias, bias));
+    CHECK(near(summary.variance, variance) && near(summary.variance_on_unbiased, on_unbiased));
+    CHECK(summary.n_examples == n && summary.n_ties == n_ties);
+
+    void *arrays[] = {out.loss, out.bias, out.variance, out.net_variance,
+                      out.c2, out.main_prediction, out.tied};
+    for (size_t a = 0; a < LENGTH(arrays); a++) free(arrays[a]);
+}
+
+static void check_problem(void) {
+    const problem p = make_problem();
+    const type_info int64 = TYPES[BVD_INT64];
+    const bvd_ties ties = below(2) ? BVD_TIES_LOWEST : BVD_TIES_AVERAGE;
+    bvd_input in = {.n_examples = p.n, .n_models = p.m};
+    in.truth = make_column(p.truth, 1, p.n, below(4) ? p.type : int64);
+    char *matrix = below(4) ? make_matrix(&p, &in) : NULL;
+    bvd_column *columns = matrix ? NULL : malloc(p.m * sizeof *columns);
+    const bool mixed = below(3) == 0;
+    for (size_t j = 0; columns && j < p.m; j++) {
+        columns[j] = make_column(p.votes + j, p.m, p.n, mixed && j % 2 ? int64 : p.type);
+    }
+    in.columns = columns;
+
+    terms *expected = malloc(p.n * sizeof *expected);
+    for (size_t i = 0; i < p.n; i++) {
+        expected[i] = count_naively(p.truth[i], p.votes + i * p.m, p.m, ties);
+    }
+    for (bvd_isa isa = BVD_ISA_BASELINE; isa <= BVD_ISA_AVX512; isa++) {
+        if (bvd_isa_supported(isa)) check_isa(&in, ties, isa, expected);
+    }
+
+    for (size_t j = 0; columns && j < p.m; j++) free((void *)columns[j].data);
+    void *arrays[] = {columns, matrix, (void *)in.truth.data, expected, p.truth, p.votes};
+    for (size_t a = 0; a < LENGTH(arrays); a++) free(arrays[a]);
+}
+
+int main(int argc, char **argv) {
+    const int n_problems = argc > 1 ? atoi(argv[1]) : 100;
+    for (seed = 0; seed < n_problems; seed++) {
+        state = (uint64_t)seed * 0x9e3779b97f4a7c15u;
+        check_problem();
+    }
+    printf("%d problems agree, up to instruction set %d\n", n_problems, (int)bvd_isa_best());
+    return 0;
+}
