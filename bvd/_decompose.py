@@ -36,11 +36,13 @@ def decompose(
     y_true : array-like of shape (n_examples,) or (n_examples, 1)
         The true labels: whole numbers, text, or any other hashable values.
     predictions : array-like, data frame, or list or dict of arrays
-        Every model's label for every example. An array may be either way round. A data
-        frame has a column per model, and a list or dict an array per model.
+        Every model's label for every example. An array or a list of lists may be either way
+        round. A data frame or a dict has a column per model, and a list of arrays an array
+        per model.
     loss : "zero_one"
     model_axis : {0, 1}, optional
-        0 for a row per model, 1 for a column per model. A square array needs it.
+        0 for a row per model, 1 for a column per model. A square array or list of lists
+        needs it.
     labels : sequence, optional
         All the classes, from lowest to highest. Any other label is then an error. By
         default the order is numeric, or by code point.

@@ -193,7 +193,9 @@ class BiasVarX(NamedTuple):
 
 def to_decomposition(summary: dict[str, Any], n_models: int, ties: Ties) -> Decomposition:
     """From the fields of the core's ``bvd_summary``."""
-    return Decomposition(
+    # A frozen dataclass's own constructor would take a fifth of a small call.
+    result = object.__new__(Decomposition)
+    result.__dict__.update(
         loss=summary["loss"],
         noise=0.0,
         bias=summary["bias"],
@@ -209,6 +211,7 @@ def to_decomposition(summary: dict[str, Any], n_models: int, ties: Ties) -> Deco
         ties=ties,
         total_weight=float(summary["n_examples"]),
     )
+    return result
 
 
 def to_biasvar(summary: dict[str, Any]) -> BiasVar:

@@ -10,7 +10,8 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from bvd._inputs.labels import Encoded, encode, encode_each_label
+from bvd._engine import Codes
+from bvd._inputs.labels import Encoded, encode, encode_each_label, resolve
 from bvd._inputs.options import check_options
 from bvd._inputs.shapes import Votes, arrange, arrange_for_biasvar, arrange_one_example
 from bvd._results import (
@@ -187,11 +188,11 @@ def _count(truth: _Array, matrix: _Array) -> _Counts:
 
 
 def _modes_by_table(rows: _Array, low: int, high: int) -> tuple[_Array, _Array, _Array]:
-    classes = np.arange(low, high + 1, dtype=rows.dtype)
+    classes = np.arange(high - low + 1) + low
     if len(classes) <= 4:
-        table = np.stack([_row_counts(rows == label) for label in classes])
+        table = np.stack([_row_counts(rows == label) for label in classes.tolist()])
     else:
-        cells = (rows.astype(np.int64) - np.int64(classes[0].astype(np.int64))) * len(rows)
+        cells = np.subtract(rows, low, dtype=np.int64) * len(rows)
         cells += np.arange(len(rows))[:, None]
         table = np.bincount(cells.ravel("K"), minlength=len(classes) * len(rows))
         table = table.reshape(len(classes), len(rows))
@@ -203,12 +204,9 @@ def _modes_by_table(rows: _Array, low: int, high: int) -> tuple[_Array, _Array, 
 def _modes_by_sorting(rows: _Array) -> tuple[_Array, _Array, _Array]:
     n, m = rows.shape
     # NumPy's vectorised sort needs 32 bits on most processors.
-    ordered = rows.astype(
-        np.promote_types(rows.dtype, np.int16 if m < 16 else np.int32)
-        if rows.itemsize < 4
-        else rows.dtype,
-        order="C",
-    )
+    narrowest = np.int16 if m < 16 else np.int32
+    dtype = np.promote_types(rows.dtype, narrowest) if rows.itemsize < 4 else rows.dtype
+    ordered = rows.astype(dtype, order="C")
     ordered.sort(axis=1)
     starts_run = np.ones((n, m), bool)
     starts_run[:, 1:] = ordered[:, 1:] != ordered[:, :-1]
@@ -228,14 +226,10 @@ def _modes_by_sorting(rows: _Array) -> tuple[_Array, _Array, _Array]:
 
 def _as_integers(votes: Votes, labels: Any, ties: Ties) -> tuple[_Array, _Array, Encoded]:
     """The truth and an examples x models matrix, in one integer type."""
-    encoded = encode(votes, None, ties) if labels is None else None
-    if encoded is None or not _fits_int64(encoded):
+    encoded = encode(votes, labels, ties)
+    if not all(map(_is_readable, [encoded.truth, *encoded.predictions])):
         encoded = encode_each_label(votes, labels, ties)
-    truth, *parts = [
-        values if lookup is None else lookup[values]
-        for values, lookup, _ in [encoded.truth, *encoded.predictions]
-    ]
-    truth, *parts = [_integers(array) for array in [truth, *parts]]
+    truth, *parts = [_integers(resolve(codes)) for codes in [encoded.truth, *encoded.predictions]]
     matrix = parts[0] if parts[0].ndim == 2 else np.stack(parts).T
     narrow = truth.astype(matrix.dtype, copy=False)
     if narrow is truth or np.array_equal(narrow, truth):
@@ -251,13 +245,18 @@ def _integers(values: _Array) -> _Array:
     return values
 
 
-def _fits_int64(encoded: Encoded) -> bool:
-    for values, _, _ in [encoded.truth, *encoded.predictions]:
-        if values.dtype.kind == "f":
-            with np.errstate(invalid="ignore"):
-                whole = np.array_equal(np.trunc(values), values)
-            if not (whole and -(2.0**63) < float(values.min()) <= float(values.max()) < 2.0**63):
+def _is_readable(codes: Codes) -> bool:
+    """Whether every value is a whole number that int64 holds, and that its lookup knows."""
+    values, lookup, first = codes
+    if values.dtype.kind == "f":
+        with np.errstate(invalid="ignore"):
+            if not np.array_equal(np.trunc(values), values):
                 return False
-        elif values.dtype.kind == "u" and values.itemsize == 8 and int(values.max()) >= 2**63:
-            return False
-    return True
+    elif lookup is None and np.can_cast(values.dtype, np.int64):
+        return True
+    low, high = values.min().item(), values.max().item()
+    if lookup is None:
+        return bool(low >= -(2**63) and high < 2**63)
+    if low < first or high >= first + len(lookup):
+        return False
+    return bool(lookup.min() >= 0 or resolve(codes).min() >= 0)

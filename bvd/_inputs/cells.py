@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 @dataclass(slots=True)
 class Cells:
     name: str
-    """An expression for the array in the user's terms, such as ``predictions['a'].iloc``."""
+    """An expression for the array in the user's terms, such as ``predictions['a']``."""
     values: NDArray[Any]
     categories: Any = None
     """If given, an array-like that `values` indexes."""
@@ -19,7 +19,14 @@ class Cells:
     """The pandas index of the first axis."""
 
     def place(self, position: Sequence[int]) -> str:
-        return f"{self.name}[{', '.join(map(str, position))}]" if len(position) else self.name
+        indexer = "" if self.index is None else ".iloc"
+        return f"{self.name}{indexer}{list(position)}" if position else self.name
+
+    def expanded(self) -> "Cells":
+        """With each cell's own label in place of the code of its category."""
+        if self.categories is None:
+            return self
+        return Cells(self.name, np.asarray(self.categories, object)[self.values], None, self.index)
 
     def holds_numbers(self) -> bool:
         """Whether the core can read the labels as they are."""

@@ -4,15 +4,24 @@ Other libraries are recognised but never imported: whoever holds their objects h
 """
 
 import sys
-from collections.abc import Mapping
-from typing import Any, NamedTuple
+from collections import deque
+from collections.abc import Mapping, Sequence, ValuesView
+from dataclasses import dataclass
+from itertools import chain
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
+from bvd._inputs._factorize import copy_integers
 from bvd._inputs.cells import Cells, refuse_gaps
 
+# Up to this size, one copy of a table is quicker than a look at each of its columns.
+SMALL_TABLE_CELLS = 1 << 17
 
-class Table(NamedTuple):
+
+@dataclass(slots=True)
+class Table:
     """Two-dimensional input: one 2-D part, or 1-D parts stacked along `part_axis`."""
 
     parts: list[Cells]
@@ -23,17 +32,22 @@ class Table(NamedTuple):
     """The pandas index of each axis."""
 
 
-def unwrap_table(data: Any, name: str) -> Table:
+def unwrap_table(data: Any, name: str, model_axis: int | None) -> Table:
     """The result may have any number of dimensions; the caller checks."""
     if type(data) is not np.ndarray:
-        if _is_from("pandas", "DataFrame", data):
+        if isinstance(data, ValuesView | deque):
+            data = list(data)
+        if isinstance(data, list | tuple):
+            if not set(map(type, data)) <= {list, tuple} and any(map(_is_array, data)):
+                return _unwrap_arrays(data, name, model_axis)
+        elif isinstance(data, Mapping):
+            return _stack(_unwrap_each(list(data), list(data.values()), name), 1)
+        elif _is_from("pandas", "DataFrame", data):
             return _unwrap_pandas_frame(data, name)
-        if _is_from("polars", "DataFrame", data):
-            return _stack([(s.name, s) for s in data.iter_columns()], name, part_axis=1)
-        if isinstance(data, Mapping):
-            return _stack(list(data.items()), name, part_axis=1)
-        if isinstance(data, list | tuple) and any(map(_is_array, data)):
-            return _stack(list(enumerate(data)), name, part_axis=0)
+        elif _is_from("polars", "DataFrame", data):
+            return _unwrap_polars_frame(data, name)
+        elif _is_arrow_table(data):
+            return _unwrap_arrow_table(data, name)
     cells = unwrap(data, name)
     return Table([cells], cells.values.shape)
 
@@ -45,15 +59,17 @@ def unwrap_column(data: Any, name: str) -> Cells:
             data, name = data.iloc[:, 0], f"{name}.iloc[:, 0]"
         elif _is_from("polars", "DataFrame", data):
             data, name = data.to_series(), f"{name}[:, 0]"
+        elif _is_arrow_table(data):
+            data, name = data[0], f"{name}[0]"
     cells = unwrap(data, name)
-    shape = cells.values.shape
-    if shape[1:] == (1,):
+    if cells.values.ndim != 1:
+        shape = cells.values.shape
+        if shape[1:] != (1,):
+            way_out = "For one-hot rows or scores, pass their argmax." if shape else "Pass a list."
+            raise ValueError(
+                f"{name} needs one label per example, but {describe(data, shape)}. {way_out}"
+            )
         cells.values = cells.values[:, 0]
-    elif len(shape) != 1:
-        way_out = "For one-hot rows or scores, pass their argmax." if shape[1:] else "Pass a list."
-        raise ValueError(
-            f"{name} needs one label per example, but {describe(data, shape)}. {way_out}"
-        )
     return cells
 
 
@@ -61,29 +77,30 @@ def unwrap(data: Any, name: str) -> Cells:
     if type(data) is np.ndarray:
         cells = Cells(name, data)
     elif isinstance(data, list | tuple):
-        cells = _unwrap_sequence(data, name)
+        cells = Cells(name, _from_lists(data, name))
     elif _is_from("pandas", "Series", data):
-        cells = _unwrap_pandas_array(data.array, f"{name}.iloc")
-        cells.index = data.index
-    elif _is_from("pandas", "Categorical", data):
-        cells = _unwrap_pandas_array(data, name)
+        cells = _unwrap_pandas_array(data.array, name, data.index)
     elif _is_from("polars", "Series", data):
         cells = _unwrap_polars_series(data, name)
+    elif _is_from("pyarrow", "ChunkedArray", data) or _is_from("pyarrow", "Array", data):
+        cells = _unwrap_arrow_array(data, name)
+    elif _is_from("pandas.api.extensions", "ExtensionArray", data):
+        cells = _unwrap_pandas_array(data, name, None)
     elif _is_from("torch", "Tensor", data):
         cells = _unwrap_tensor(data, name)
     else:
         cells = Cells(name, np.asarray(data))
-        if _is_from("numpy.ma", "MaskedArray", data):
+        if _is_from("numpy.ma", "MaskedArray", data) and not data.dtype.names:
             refuse_gaps(cells, np.asarray(data.mask), "masked")
 
     dtype = cells.values.dtype
-    if dtype.kind == "T":  # Variable-width strings do not expose their bytes.
-        cells.values = cells.values.astype(object)
-    elif dtype.kind not in "biufOSU":
-        raise TypeError(
-            f"{name} has dtype {dtype}, which does not hold class labels. "
-            "Convert it to integers or strings."
-        )
+    if dtype.kind not in "biufOSU":
+        if dtype.kind != "T":
+            raise TypeError(
+                f"{name} has dtype {dtype}, which does not hold class labels. "
+                "Convert it to integers or strings."
+            )
+        cells.values = cells.values.astype(object)  # Variable-width strings hide their bytes.
     return cells
 
 
@@ -96,11 +113,23 @@ def _is_from(module: str, class_name: str, data: Any) -> bool:
 
 
 def _is_array(data: Any) -> bool:
-    return len(getattr(data, "shape", ())) > 0
+    return hasattr(data, "__array__") and getattr(data, "ndim", 1) > 0
 
 
-def _stack(items: list[tuple[Any, Any]], name: str, part_axis: int) -> Table:
-    parts = [unwrap_column(data, f"{name}[{key!r}]") for key, data in items]
+def _unwrap_each(keys: Sequence[Any], columns: Sequence[Any], name: str) -> list[Cells]:
+    return [unwrap_column(c, f"{name}[{key!r}]") for key, c in zip(keys, columns, strict=True)]
+
+
+def _unwrap_joined(keys: Sequence[Any], joined: Any, name: str) -> list[Cells]:
+    """Columns of text laid end to end, so that they share one set of categories."""
+    whole = unwrap(joined, name)
+    return [
+        Cells(f"{name}[{key!r}]", values, whole.categories)
+        for key, values in zip(keys, whole.values.reshape(len(keys), -1), strict=True)
+    ]
+
+
+def _stack(parts: list[Cells], part_axis: int) -> Table:
     length = len(parts[0].values) if parts else 0
     for part in parts:
         if len(part.values) != length:
@@ -111,65 +140,168 @@ def _stack(items: list[tuple[Any, Any]], name: str, part_axis: int) -> Table:
 
 def _ragged(name: str, length: int, first_name: str, first_length: int) -> ValueError:
     return ValueError(
-        f"{name.removesuffix('.iloc')} has {length:,} labels, but "
-        f"{first_name.removesuffix('.iloc')} has {first_length:,}. "
+        f"{name} has {length:,} labels, but {first_name} has {first_length:,}. "
         "Every model needs a label for every example."
     )
 
 
-def _unwrap_sequence(data: list[Any] | tuple[Any, ...], name: str) -> Cells:
+# ---- Lists --------------------------------------------------------------------------------
+
+
+def _unwrap_arrays(arrays: Sequence[Any], name: str, model_axis: int | None) -> Table:
+    first = arrays[0]
+    if (
+        set(map(type, arrays)) == {np.ndarray}
+        and first.ndim == 1
+        # An array per example has to be copied anyway.
+        and (model_axis == 1 or len(arrays) * len(first) <= SMALL_TABLE_CELLS)
+        and len({(array.dtype, array.shape) for array in arrays}) == 1
+    ):
+        cells = unwrap(np.array(arrays, first.dtype), name)
+        return Table([cells], cells.values.shape, 0)
+    return _stack(_unwrap_each(range(len(arrays)), arrays, name), 0)
+
+
+def _from_lists(data: Sequence[Any], name: str) -> NDArray[Any]:
+    """Left to choose a type, NumPy would turn [1, "a", nan] into text and round integers."""
+    rows: Sequence[Any] = [data]
+    shape: tuple[int, ...] = (len(data),)
     if data and isinstance(data[0], list | tuple):
-        for i, row in enumerate(data):
-            length = len(row) if isinstance(row, list | tuple) else 1
-            if length != len(data[0]):
-                raise _ragged(f"{name}[{i}]", length, f"{name}[0]", len(data[0]))
-    # Left to choose a type, NumPy would turn [1, "a", nan] into text and round huge integers.
-    return Cells(name, np.array(data, dtype=object))
+        rows, shape = data, (len(data), len(data[0]))
+        if not set(map(type, rows)) <= {list, tuple} or len(set(map(len, rows))) > 1:
+            for i, row in enumerate(rows):
+                if not isinstance(row, list | tuple) and not _is_array(row):
+                    raise ValueError(
+                        f"{name}[0] is a list of labels, but {name}[{i}] is of type "
+                        f"{type(row).__name__}. Make each a list, all of one length."
+                    )
+                if len(row) != shape[1]:
+                    raise _ragged(f"{name}[{i}]", len(row), f"{name}[0]", shape[1])
+
+    if not len(rows[0]) or isinstance(rows[0][0], list | tuple | range) or _is_array(rows[0][0]):
+        return np.array(data, dtype=object)
+    integers = np.empty(len(rows) * shape[-1], np.int64)
+    if copy_integers(rows, integers):
+        return integers.reshape(shape)
+    return np.fromiter(chain.from_iterable(rows), object, len(integers)).reshape(shape)
+
+
+# ---- pandas -------------------------------------------------------------------------------
 
 
 def _unwrap_pandas_frame(frame: Any, name: str) -> Table:
-    indexes = (frame.index, frame.columns)
-    # A frame that is one NumPy array inside gives a view, much faster than its columns.
+    if _is_one_array(frame):
+        parts = [unwrap(frame.to_numpy(), name)]
+        parts[0].index = frame.index
+    else:
+        parts = _unwrap_each(frame.columns, [column for _, column in frame.items()], name)
+    return Table(parts, frame.shape, 1, (frame.index, frame.columns))
+
+
+def _is_one_array(frame: Any) -> bool:
+    """Whether ``to_numpy()`` keeps the values' type, and gives a view or a small copy."""
+    dtypes = frame.dtypes.tolist()
+    if not all(isinstance(dtype, np.dtype) for dtype in dtypes) or len(set(dtypes)) != 1:
+        return False
+    if frame.size <= SMALL_TABLE_CELLS:
+        return True
     head = frame.iloc[:1]
-    if isinstance(head.dtypes.iloc[0] if head.size else None, np.dtype) and np.may_share_memory(
-        head.to_numpy(), head.to_numpy()
-    ):
-        return Table([unwrap(frame.to_numpy(), f"{name}.iloc")], frame.shape, 1, indexes)
-    return Table(_stack(list(frame.items()), name, 1).parts, frame.shape, 1, indexes)
+    return np.may_share_memory(head.to_numpy(), head.to_numpy())
 
 
-def _unwrap_pandas_array(array: Any, name: str) -> Cells:
+def _unwrap_pandas_array(array: Any, name: str, index: Any) -> Cells:
     if _is_from("pandas", "Categorical", array):
-        cells = Cells(name, array.codes, array.categories)
+        cells = Cells(name, array.codes, array.categories, index)
     elif _is_from("pandas.arrays", "NumpyExtensionArray", array):
-        return Cells(name, np.asarray(array))
+        return Cells(name, np.asarray(array), None, index)
     elif array.dtype.kind in "biuf":
-        refuse_gaps(Cells(name, array), np.asarray(array.isna()), "missing")
-        return Cells(name, array.to_numpy())
+        refuse_gaps(Cells(name, array, None, index), np.asarray(array.isna()), "missing")
+        return Cells(name, array.to_numpy(), None, index)
     else:
         codes, categories = array.factorize()
-        cells = Cells(name, codes.astype(np.min_scalar_type(-1 - len(categories))), categories)
+        narrow = codes.astype(np.min_scalar_type(-1 - len(categories)))
+        cells = Cells(name, narrow, categories, index)
     if cells.values.min(initial=0) < 0:
         refuse_gaps(cells, cells.values < 0, "missing")
     return cells
 
 
-def _unwrap_polars_series(series: Any, name: str) -> Cells:
+# ---- polars -------------------------------------------------------------------------------
+
+
+def _unwrap_polars_frame(frame: Any, name: str) -> Table:
     polars = sys.modules["polars"]
+    columns, dtypes = frame.get_columns(), frame.dtypes
+    is_uniform = columns and all(dtype == dtypes[0] for dtype in dtypes)
+    if is_uniform and frame.height and not any(column.null_count() for column in columns):
+        if _is_polars_number(dtypes[0]) and frame.height * frame.width <= SMALL_TABLE_CELLS:
+            return Table([unwrap(frame.to_numpy(), name)], frame.shape, 1)
+        if isinstance(dtypes[0], polars.String | polars.Categorical | polars.Enum):
+            joined = polars.concat(columns, rechunk=False)
+            return _stack(_unwrap_joined(frame.columns, joined, name), 1)
+    return _stack(_unwrap_each(frame.columns, columns, name), 1)
+
+
+def _is_polars_number(dtype: Any) -> bool:
+    """Whether NumPy has the same type."""
+    is_number = dtype.is_integer() or dtype.is_float() or dtype == sys.modules["polars"].Boolean
+    return bool(is_number) and "128" not in type(dtype).__name__
+
+
+def _unwrap_polars_series(series: Any, name: str) -> Cells:
+    polars, dtype = sys.modules["polars"], series.dtype
     if series.null_count():
         refuse_gaps(Cells(name, series), series.is_null().to_numpy(), "null")
-    if series.dtype == polars.String:
-        series = series.cast(polars.Categorical)
-    if isinstance(series.dtype, polars.Categorical | polars.Enum) and len(series):
+    if _is_polars_number(dtype):
+        return Cells(name, series.to_numpy())
+    if isinstance(dtype, polars.Enum):
+        return Cells(name, series.to_physical().to_numpy(), dtype.categories.to_list())
+    if isinstance(dtype, polars.String | polars.Categorical) and len(series):
+        series = series.cast(polars.Categorical) if dtype == polars.String else series
         # The codes may come from a table that other series share, so they have holes.
         used = series.unique()
         used_codes = used.to_physical().to_numpy()
         categories = np.full(int(used_codes.max()) + 1, used[0], dtype=object)
         categories[used_codes] = used.to_list()
         return Cells(name, series.to_physical().to_numpy(), categories)
-    if str(series.dtype).endswith("Int128") or series.dtype.is_temporal():
-        return _unwrap_sequence(series.to_list(), name)
-    return Cells(name, series.to_numpy())
+    return unwrap(series.to_list(), name)
+
+
+# ---- Arrow --------------------------------------------------------------------------------
+
+
+def _is_arrow_table(data: Any) -> bool:
+    return _is_from("pyarrow", "Table", data) or _is_from("pyarrow", "RecordBatch", data)
+
+
+def _unwrap_arrow_table(table: Any, name: str) -> Table:
+    columns, keys = table.columns, table.column_names
+    is_text = len({column.type for column in columns}) == 1 and _is_arrow_text(columns[0].type)
+    if is_text and len(table) and not any(column.null_count for column in columns):
+        chunks = [chunk for column in columns for chunk in getattr(column, "chunks", [column])]
+        return _stack(_unwrap_joined(keys, sys.modules["pyarrow"].chunked_array(chunks), name), 1)
+    return _stack(_unwrap_each(keys, columns, name), 1)
+
+
+def _is_arrow_text(arrow_type: Any) -> bool:
+    return str(arrow_type) in ("string", "large_string", "string_view", "binary", "large_binary")
+
+
+def _unwrap_arrow_array(array: Any, name: str) -> Cells:
+    types, kind = sys.modules["pyarrow"].types, array.type
+    if array.null_count:
+        refuse_gaps(Cells(name, array), np.asarray(array.is_null()), "null")
+    if types.is_integer(kind) or types.is_floating(kind) or types.is_boolean(kind):
+        return Cells(name, np.asarray(array))
+    if len(array) and (types.is_dictionary(kind) or _is_arrow_text(kind)):
+        coded = array.dictionary_encode()
+        if hasattr(coded, "chunks"):
+            coded = coded.chunk(0) if coded.num_chunks == 1 else coded.combine_chunks()
+        return Cells(name, coded.indices.to_numpy(), coded.dictionary.to_pylist())
+    return unwrap(array.to_pylist(), name)
+
+
+# ---- PyTorch ------------------------------------------------------------------------------
 
 
 def _unwrap_tensor(tensor: Any, name: str) -> Cells:

@@ -1,7 +1,8 @@
 """Turns labels into integers that sort as they do. Numbers stay where they are."""
 
 from contextlib import suppress
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +16,8 @@ from bvd._inputs.vocabulary import Vocabulary
 MAX_LOOKUP_LENGTH = 1 << 20
 
 
-class Encoded(NamedTuple):
+@dataclass(slots=True)
+class Encoded:
     truth: Codes
     predictions: list[Codes]
     """One matrix of examples x models, or a column per model."""
@@ -25,7 +27,7 @@ class Encoded(NamedTuple):
     def true_labels(self) -> NDArray[Any]:
         if self.classes is None:
             return self.truth.values.astype(self.truth.values.dtype.newbyteorder("="))
-        return np.take(_label_array(self.classes), _resolve(self.truth))
+        return np.take(_label_array(self.classes), resolve(self.truth))
 
     def predicted_labels(self, codes: NDArray[Any]) -> NDArray[Any]:
         if self.classes is not None:
@@ -36,39 +38,55 @@ class Encoded(NamedTuple):
 
 def encode(votes: Votes, labels: Any, ties: str) -> Encoded:
     """Leaves arrays of numbers unread: whoever reads them must check that they are whole."""
-    vocabulary = Vocabulary(labels)
-    if not all(map(Cells.holds_numbers, votes.parts)) or _must_stack_mixed(votes):
-        return _encode_with(vocabulary, votes, ties)
-
-    truth = votes.truth.values
-    if not votes.truth.holds_numbers():
-        codes = _resolve(_encode_cells(vocabulary, votes.truth, {}))
-        classes = _label_array(list(vocabulary.codes))
-        if classes.dtype.hasobject:
-            return _encode_with(vocabulary, votes, ties)
-        truth = classes[codes.reshape(-1)]
-
-    lookup, first = None, 0
-    if vocabulary.is_closed:
-        if not _fit_a_table(vocabulary.codes):
-            return _encode_with(vocabulary, votes, ties)
-        lookup, first = _table(vocabulary.codes)
-    parts = [Codes(part.values, lookup, first) for part in votes.parts]
-    return Encoded(
-        Codes(truth, lookup, first),
-        _examples_first(parts, votes),
-        list(vocabulary.codes) if vocabulary.is_closed else None,
-    )
+    try:
+        return _encode_quickly(votes, labels, ties)
+    except (TypeError, ValueError):
+        if all(cells.categories is None for cells in [votes.truth, *votes.parts]):
+            raise
+    # A bad category matters only if a cell has it, and then the error should name the cell.
+    return encode_each_label(votes, labels, ties)
 
 
 def encode_each_label(votes: Votes, labels: Any, ties: str) -> Encoded:
     """Reads and checks every cell, numbers included."""
-    return _encode_with(Vocabulary(labels), votes, ties)
+    vocabulary = Vocabulary(labels)
+    coded = [Codes(vocabulary.encode(cells.expanded())) for cells in [votes.truth, *votes.parts]]
+    return _rank(coded, vocabulary, votes, ties)
+
+
+def _encode_quickly(votes: Votes, labels: Any, ties: str) -> Encoded:
+    if not all(map(Cells.holds_numbers, votes.parts)) or _must_stack_mixed(votes):
+        return _encode_with(Vocabulary(labels), votes, ties)
+
+    truth = votes.truth.values
+    if not votes.truth.holds_numbers():
+        vocabulary = Vocabulary(labels)
+        codes = resolve(_encode_cells(vocabulary, votes.truth, {}))
+        numbers = _label_array(list(vocabulary.codes))
+        if numbers.dtype.hasobject:
+            return _encode_with(vocabulary, votes, ties)
+        truth = numbers[codes]
+
+    classes, lookup, first = None, None, 0
+    if labels is not None:
+        vocabulary = Vocabulary(labels)
+        classes = list(vocabulary.codes)
+        if not _fit_a_table(classes):
+            return _encode_with(vocabulary, votes, ties)
+        lookup, first = _table(classes)
+    parts = [Codes(part.values, lookup, first) for part in votes.parts]
+    truth = truth if truth.ndim else truth.reshape(1)
+    return Encoded(Codes(truth, lookup, first), _examples_first(parts, votes), classes)
 
 
 def _encode_with(vocabulary: Vocabulary, votes: Votes, ties: str) -> Encoded:
     shared: dict[int, NDArray[Any]] = {}
     coded = [_encode_cells(vocabulary, cells, shared) for cells in [votes.truth, *votes.parts]]
+    return _rank(coded, vocabulary, votes, ties)
+
+
+def _rank(coded: list[Codes], vocabulary: Vocabulary, votes: Votes, ties: str) -> Encoded:
+    """Renumbers the truth and the parts from the lowest label to the highest."""
     classes = vocabulary.ordered(order_matters=ties == "lowest")
     ranks = np.empty(len(classes), np.int32)
     ranks[[vocabulary.codes[label] for label in classes]] = np.arange(len(classes))
@@ -92,11 +110,7 @@ def _encode_cells(vocabulary: Vocabulary, cells: Cells, shared: dict[int, NDArra
     key = id(cells.categories)
     if key not in shared:
         categories = np.asarray(cells.categories, dtype=object)
-        with suppress(TypeError, ValueError):
-            shared[key] = vocabulary.encode(Cells(f"a category of {cells.name}", categories))
-        if key not in shared:
-            # A bad category matters only if a cell has it, and then the error names the cell.
-            return Codes(vocabulary.encode(Cells(cells.name, categories[cells.values])))
+        shared[key] = vocabulary.encode(Cells(cells.name, categories))
     return Codes(cells.values, shared[key])
 
 
@@ -113,23 +127,25 @@ def _examples_first(parts: list[Codes], votes: Votes) -> list[Codes]:
         return [Codes(values.T if values.ndim == 2 else values[None], lookup, first)]
     if all(part.lookup is lookup for part in parts):
         return [Codes(np.stack([part.values for part in parts]), lookup, first)]
-    return [Codes(np.stack([_resolve(part) for part in parts]))]
+    return [Codes(np.stack([resolve(part) for part in parts]))]
 
 
-def _resolve(codes: Codes) -> NDArray[Any]:
+def resolve(codes: Codes) -> NDArray[Any]:
     values, lookup, first = codes
-    return values if lookup is None else lookup[values.astype(np.intp) - first]
+    if lookup is None:
+        return values
+    return np.asarray(lookup[np.subtract(values, first, dtype=np.intp, casting="unsafe")])
 
 
-def _fit_a_table(labels: dict[Any, int]) -> bool:
-    if not all(isinstance(label, int) for label in labels):
+def _fit_a_table(labels: list[Any]) -> bool:
+    if not all(isinstance(label, int | float) and label % 1 == 0 for label in labels):
         return False
     low, high = min(labels), max(labels)
     return bool(low >= -(2**31) and high < 2**31 and high - low < MAX_LOOKUP_LENGTH)
 
 
-def _table(labels: dict[Any, int]) -> tuple[NDArray[np.int32], int]:
-    values = np.array(list(labels), dtype=np.int64)
+def _table(labels: list[Any]) -> tuple[NDArray[np.int32], int]:
+    values = np.array(labels, dtype=np.int64)
     first = int(values.min())
     lookup = np.full(int(values.max()) - first + 1, -1, np.int32)
     lookup[values - first] = np.arange(len(values))
@@ -138,8 +154,12 @@ def _table(labels: dict[Any, int]) -> tuple[NDArray[np.int32], int]:
 
 def _label_array(classes: list[Any]) -> NDArray[Any]:
     """A numeric array if one holds the labels exactly, else one of objects."""
-    if all(type(label) in (int, bool, float) for label in classes):
-        numbers = np.array(classes)
-        if numbers.tolist() == classes:
-            return numbers
+    types = set(map(type, classes))
+    if types in ({bool}, {float}):
+        return np.array(classes)
+    if types <= {bool, int, float}:
+        with suppress(OverflowError):
+            integers = np.array(classes, np.int64)
+            if integers.tolist() == classes:
+                return integers
     return np.fromiter(classes, object, len(classes))

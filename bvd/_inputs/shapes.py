@@ -1,6 +1,7 @@
 """Which axis holds the models, and whether the truth lines up with the other."""
 
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -9,7 +10,8 @@ from bvd._inputs.containers import Table, describe, unwrap, unwrap_column, unwra
 from bvd._inputs.options import check_model_axis
 
 
-class Votes(NamedTuple):
+@dataclass(slots=True)
+class Votes:
     """The truth and the predictions, checked in shape but not yet in value."""
 
     truth: Cells
@@ -25,10 +27,12 @@ class Votes(NamedTuple):
 
 def arrange(y_true: Any, predictions: Any, model_axis: Any) -> Votes:
     truth = unwrap_column(y_true, "y_true")
-    table = _unwrap_predictions(predictions, "predictions", truth, "y_true")
+    if model_axis is not None:
+        model_axis = check_model_axis(model_axis)
+    table = _unwrap_predictions(predictions, "predictions", truth, model_axis)
     n = len(truth.values)
     if model_axis is not None:
-        axis = check_model_axis(model_axis)
+        axis = model_axis
     elif table.part_axis is not None:
         axis = table.part_axis
     elif table.shape == (n, n) and n > 1:
@@ -56,7 +60,7 @@ def arrange(y_true: Any, predictions: Any, model_axis: Any) -> Votes:
 
 def arrange_for_biasvar(classes: Any, preds: Any) -> Votes:
     truth = unwrap_column(classes, "classes")
-    table = _unwrap_predictions(preds, "preds", truth, "classes")
+    table = _unwrap_predictions(preds, "preds", truth, 1)
     if table.shape[0] != len(truth.values):
         raise ValueError(
             f"classes has {len(truth.values):,} examples, but preds has shape {table.shape}. "
@@ -66,10 +70,13 @@ def arrange_for_biasvar(classes: Any, preds: Any) -> Votes:
 
 
 def arrange_one_example(classx: Any, predsx: Any) -> Votes:
-    if np.ndim(classx) != 0:
+    if isinstance(classx, list) or getattr(classx, "ndim", 0) > 0:
         raise ValueError("classx must be one label. For many examples, call biasvar.")
-    truth = Cells("classx", np.empty((), object))
-    truth.values[()] = classx
+    if isinstance(classx, int | np.number):
+        truth = unwrap(np.array(classx), "classx")
+    else:
+        truth = Cells("classx", np.empty((), object))
+        truth.values[()] = classx
     row = unwrap(predsx, "predsx")
     if row.values.ndim != 1 or not row.values.size:
         raise ValueError(
@@ -79,21 +86,20 @@ def arrange_one_example(classx: Any, predsx: Any) -> Votes:
     return Votes(truth, [row], False, 1, len(row.values))
 
 
-def _unwrap_predictions(data: Any, name: str, truth: Cells, truth_name: str) -> Table:
-    table = unwrap_table(data, name)
+def _unwrap_predictions(data: Any, name: str, truth: Cells, model_axis: int | None) -> Table:
+    table = unwrap_table(data, name, model_axis)
     if not len(truth.values):
-        raise ValueError(f"{truth_name} has no examples. Pass at least one.")
+        raise ValueError(f"{truth.name} has no examples. Pass at least one.")
     if 0 in table.shape:
         raise ValueError(
             f"{name} has shape {table.shape}, so it has no models or no examples. "
             "Pass at least one of each."
         )
     if len(table.shape) != 2:
-        way_out = (
-            "For probabilities or logits, pass their argmax over the class axis."
-            if len(table.shape) > 2
-            else "Variance shows only across models: pass a list with each model's predictions."
-        )
+        way_out = {
+            0: "Pass a dense array, a data frame, or a list with each model's predictions.",
+            1: "Variance shows only across models: pass a list with each model's predictions.",
+        }.get(len(table.shape), "For probabilities or logits, pass their argmax over the classes.")
         raise ValueError(
             f"{name} needs two axes, examples and models, but {describe(data, table.shape)}. "
             + way_out
@@ -105,32 +111,27 @@ def _line_up(truth: Cells, table: Table, model_axis: int, name: str) -> Votes:
     is_matrix = table.parts[0].values.ndim == 2
     examples_first = model_axis == (1 if is_matrix else table.part_axis)
     table_index = table.indexes[1 - model_axis]
+    indexed = [] if truth.index is None else [(truth.name, truth.index)]
     if table_index is not None:
-        indexed = [(truth.name, truth.index), (name, table_index)]
-    elif examples_first:
-        indexed = [(cells.name, cells.index) for cells in [truth, *table.parts]]
-    else:
-        # Each part is one example, so the parts' indexes name the models, in any order.
-        indexed = [(truth.name, truth.index)]
-    index = _shared_index([pair for pair in indexed if pair[1] is not None])
-    shape = table.shape
-    return Votes(truth, table.parts, examples_first, len(truth.values), shape[model_axis], index)
+        indexed.append((name, table_index))
+    elif examples_first:  # Otherwise the parts' indexes name the models, in any order.
+        indexed += [(part.name, part.index) for part in table.parts if part.index is not None]
+    index = _shared_index(indexed) if indexed else None
+    n_models = table.shape[model_axis]
+    return Votes(truth, table.parts, examples_first, len(truth.values), n_models, index)
 
 
 def _shared_index(indexed: list[tuple[str, Any]]) -> Any:
-    if not indexed:
-        return None
     first_name, first = indexed[0]
     for name, index in indexed[1:]:
         if index.equals(first):
             continue
         # equals() also minds the indexes' types, which say nothing about the examples.
-        for position, (ours, theirs) in enumerate(zip(first, index, strict=True)):
-            if repr(ours) != repr(theirs) and (ours == theirs) is not True:
+        for position, (ours, theirs) in enumerate(zip(first.tolist(), index.tolist(), strict=True)):
+            if (ours == theirs) is not True and repr(ours) != repr(theirs):
                 raise ValueError(
-                    f"The indexes of {first_name.removesuffix('.iloc')} and "
-                    f"{name.removesuffix('.iloc')} disagree: at position {position} they are "
-                    f"{ours!r} and {theirs!r}. To match examples by index, reindex one of them; "
-                    "to match them by position, pass .to_numpy()."
+                    f"The indexes of {first_name} and {name} disagree: at position {position} they "
+                    f"are {ours!r} and {theirs!r}. To match examples by index, reindex one of "
+                    "them; to match them by position, pass .to_numpy()."
                 )
     return first

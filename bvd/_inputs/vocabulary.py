@@ -2,7 +2,7 @@
 
 import math
 import reprlib
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Collection, Mapping, Set
 from decimal import Decimal
 from numbers import Real
 from typing import Any
@@ -30,7 +30,7 @@ class Vocabulary:
         """The code of each of ``cells.values``, in the narrowest type that holds them."""
         values = cells.values
         flipped = values.ndim == 2 and abs(values.strides[0]) < abs(values.strides[1])
-        grid = values.T if flipped else np.atleast_2d(values)
+        grid = values.reshape(1, -1) if values.ndim < 2 else values.T if flipped else values
 
         def add(label: Any, row: int, column: int) -> int:
             position = (column, row) if flipped else (row, column)[2 - values.ndim :]
@@ -56,7 +56,10 @@ class Vocabulary:
             ) from None
 
     def _close(self, labels: Any) -> None:
-        if isinstance(labels, str | bytes | Set | Mapping) or not isinstance(labels, Iterable):
+        for method in ("tolist", "to_pylist"):  # Arrays would yield scalars of their own types.
+            if hasattr(labels, method):
+                labels = getattr(labels, method)()
+        if isinstance(labels, str | bytes | Set | Mapping) or not isinstance(labels, Collection):
             raise TypeError(
                 f"labels is of type {type(labels).__name__}. Pass a list of the classes, in order."
             )
