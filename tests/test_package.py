@@ -1,0 +1,44 @@
+"""Importing bvd, and using its core without Python."""
+
+import os
+import shlex
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[1]
+COMPILER = shlex.split(os.environ.get("CC") or "cc")
+
+
+def test_importing_bvd_loads_only_numpy(run_python):
+    result = run_python("""
+        import sys, numpy
+        before = set(sys.modules)
+        import bvd
+        bvd.decompose(["a"], [["a", "b"]])
+        loaded = {name.partition(".")[0] for name in set(sys.modules) - before}
+        loaded -= sys.stdlib_module_names | {"numpy"}
+        print([name for name in loaded if "cython" not in name])
+    """)
+    assert result.stdout == "['bvd']\n", result.stderr
+
+
+def test_an_unbuilt_source_folder_says_what_to_do(run_python, tmp_path):
+    shutil.copytree(ROOT / "bvd", tmp_path / "bvd", ignore=shutil.ignore_patterns("*.so", "*.c"))
+    # Without site-packages, an editable install cannot lend its compiled core.
+    result = run_python("import bvd", "-S")
+    message = result.stderr.splitlines()[-1]
+    assert message.startswith("ImportError")
+    for phrase in [tmp_path.name, "not built", "another folder", "pip install -e ."]:
+        assert phrase in message
+
+
+@pytest.mark.skipif(not shutil.which(COMPILER[0]), reason="needs a C compiler")
+def test_a_plain_c_program_can_call_the_core(tmp_path):
+    sources = [ROOT / "tests" / "c" / "example.c", *(ROOT / "csrc").glob("*.c")]
+    program = tmp_path / "example"
+    flags = ["-std=c11", "-O0", "-ffp-contract=off", "-I", ROOT / "csrc"]
+    subprocess.run([*COMPILER, *flags, *sources, "-o", program], check=True)
+    assert subprocess.check_output([program], text=True) == "0.45 0.375 0.075\n"
