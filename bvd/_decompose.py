@@ -5,7 +5,7 @@ from typing import Any, Literal
 import numpy as np
 
 from bvd import _core, _engine
-from bvd._inputs.labels import Encoded, encode, encode_each_label
+from bvd._inputs.labels import Encoded, encode, encode_each_label, order_for
 from bvd._inputs.options import check_options
 from bvd._inputs.shapes import Votes, arrange, arrange_for_biasvar, arrange_one_example
 from bvd._results import (
@@ -158,12 +158,13 @@ def _count(
     n_threads: int | None,
     out: _core.Examples | None = None,
 ) -> tuple[dict[str, Any], Encoded]:
-    encoded = encode(votes, labels, ties)
+    order = order_for(ties, per_example=out is not None)
+    encoded = encode(votes, labels, order)
     try:
         return _engine.count(encoded.truth, encoded.predictions, ties, n_threads, out), encoded
     except _core.UnreadableLabel:
         pass
     # The core checks numbers as it reads them. The slow way either finds the bad one and
     # says why, or copes with a label that was only too large.
-    encoded = encode_each_label(votes, labels, ties)
+    encoded = encode_each_label(votes, labels, order)
     return _engine.count(encoded.truth, encoded.predictions, ties, n_threads, out), encoded

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bvd._engine import Codes
-from bvd._inputs.labels import Encoded, encode, encode_each_label, resolve
+from bvd._inputs.labels import Encoded, encode, encode_each_label, order_for, resolve
 from bvd._inputs.options import check_options
 from bvd._inputs.shapes import Votes, arrange, arrange_for_biasvar, arrange_one_example
 from bvd._results import (
@@ -62,7 +62,7 @@ def decompose_examples(
     """`bvd.decompose_examples` in NumPy."""
     check_options(loss, ties, n_threads)
     votes = arrange(y_true, predictions, model_axis)
-    truth, matrix, encoded = _as_integers(votes, labels, ties)
+    truth, matrix, encoded = _as_integers(votes, labels, ties, per_example=True)
     chunks = [_count(truth[rows], matrix[rows]) for rows in _chunks(matrix)]
     counts = _Counts(*map(np.concatenate, zip(*chunks, strict=True)))
     m = votes.n_models
@@ -224,11 +224,14 @@ def _modes_by_sorting(rows: _Array) -> tuple[_Array, _Array, _Array]:
 # ---- Input --------------------------------------------------------------------------------
 
 
-def _as_integers(votes: Votes, labels: Any, ties: Ties) -> tuple[_Array, _Array, Encoded]:
+def _as_integers(
+    votes: Votes, labels: Any, ties: Ties, per_example: bool = False
+) -> tuple[_Array, _Array, Encoded]:
     """The truth and an examples x models matrix, in one integer type."""
-    encoded = encode(votes, labels, ties)
+    order = order_for(ties, per_example)
+    encoded = encode(votes, labels, order)
     if not all(map(_is_readable, [encoded.truth, *encoded.predictions])):
-        encoded = encode_each_label(votes, labels, ties)
+        encoded = encode_each_label(votes, labels, order)
     truth, *parts = [_integers(resolve(codes)) for codes in [encoded.truth, *encoded.predictions]]
     matrix = parts[0] if parts[0].ndim == 2 else np.stack(parts).T
     narrow = truth.astype(matrix.dtype, copy=False)

@@ -45,6 +45,9 @@ def check(api, y_true, predictions, names, truth=TRUTH, votes=VOTES, **options):
     actual = api.decompose_examples(y_true, predictions, ties="lowest", **options)
     expected = api.decompose_examples(truth, votes, ties="lowest", model_axis=1)
     assert_identical(actual, expected)
+    assert api.decompose(y_true, predictions, **options) == api.decompose(
+        truth, votes, model_axis=1
+    )
     assert actual.main_prediction.tolist() == [names[i] for i in expected.main_prediction]
     assert actual.optimal_prediction.tolist() == [names[i] for i in truth]
 
@@ -204,6 +207,9 @@ def test_unusual_labels(api, labels):
 @pytest.mark.skipif(not hasattr(np.dtypes, "StringDType"), reason="needs NumPy 2")
 def test_variable_width_strings(api):
     check(api, WORDS[TRUTH].astype("T"), WORDS[VOTES].astype("T"), WORDS)
+    gappy = np.array([["a", "b", None]], np.dtypes.StringDType(na_object=None))
+    with pytest.raises(ValueError, match=r"predictions\[0, 2\] is None"):
+        api.decompose(["a"], gappy)
 
 
 @pytest.mark.parametrize("n_classes", [255, 256, 257, 70_000])
@@ -350,9 +356,15 @@ def test_labels_in_other_containers(api, convert):
     assert result == api.decompose(TRUTH, VOTES)
 
 
+def test_an_averaged_tie_still_shows_the_lowest_class(api):
+    assert api.decompose_examples(["c"], [["c", "b", "a"]]).main_prediction.tolist() == ["a"]
+
+
 def test_ties_are_averaged_over_labels_that_have_no_order(api):
     names = objects(*enum.Enum("Colour", "RED GREEN BLUE"))
-    assert api.decompose(names[TRUTH], names[VOTES]) == api.decompose(TRUTH, VOTES)
+    assert_identical(
+        api.decompose_examples(names[TRUTH], names[VOTES]), api.decompose_examples(TRUTH, VOTES)
+    )
 
 
 @cases(

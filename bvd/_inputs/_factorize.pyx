@@ -4,6 +4,7 @@
 from cpython.buffer cimport (
     PyBUF_C_CONTIGUOUS, PyBUF_RECORDS_RO, PyBUF_WRITABLE, PyBuffer_Release, PyObject_GetBuffer,
 )
+from cpython.dict cimport PyDict_GetItemWithError
 from cpython.exc cimport PyErr_CheckSignals
 from cpython.long cimport PyLong_AsLongLongAndOverflow
 from cpython.mem cimport PyMem_Calloc, PyMem_Free
@@ -40,7 +41,12 @@ cdef inline uint64_t hash_bytes(const char *cell, size_t size) noexcept:
     return (state ^ word ^ (state >> 29)) * 0x9E3779B97F4A7C15ULL
 
 
-cdef inline bint store(void *out, size_t width, size_t at, size_t code) noexcept:
+cdef inline bint store(void *out, size_t width, size_t *done, size_t code) except -1:
+    """Appends a code, and says whether it fitted."""
+    cdef size_t at = done[0]
+    done[0] += 1
+    if done[0] % CELLS_BETWEEN_SIGNAL_CHECKS == 0:
+        PyErr_CheckSignals()
     if width == 1:
         (<uint8_t *> out)[at] = code
     elif width == 2:
@@ -48,6 +54,15 @@ cdef inline bint store(void *out, size_t width, size_t at, size_t code) noexcept
     else:
         (<uint32_t *> out)[at] = code
     return <uint64_t> code >> 8 * width == 0
+
+
+cdef inline Py_ssize_t look_up(label, dict codes, add, Py_ssize_t row, Py_ssize_t column) except -1:
+    cdef PyObject *code
+    try:
+        code = PyDict_GetItemWithError(codes, label)
+    except TypeError:  # `add` says what is wrong with it.
+        code = NULL
+    return <object> code if code else add(label, row, column)
 
 
 def factorize(values, out, dict codes not None, add):
@@ -75,8 +90,15 @@ def factorize(values, out, dict codes not None, add):
     memset(&view, 0, sizeof(view))
     memset(&target, 0, sizeof(target))
     try:
-        PyObject_GetBuffer(values, &view, PyBUF_RECORDS_RO)
         PyObject_GetBuffer(out, &target, PyBUF_C_CONTIGUOUS | PyBUF_WRITABLE)
+        if values.dtype.kind == "T":  # Variable-width strings hide their bytes.
+            for row in range(len(values)):
+                for column, label in enumerate(values[row]):
+                    if not store(target.buf, width, &done, look_up(label, codes, add, row, column)):
+                        return False
+            return True
+
+        PyObject_GetBuffer(values, &view, PyBUF_RECORDS_RO)
         cache = <Seen *> PyMem_Calloc(<size_t> 1 << bits, sizeof(Seen))
         if not cache:
             raise MemoryError
@@ -92,16 +114,9 @@ def factorize(values, out, dict codes not None, add):
                         label = <object> address if address else None
                     else:
                         label = values.item(row, column)
-                    try:
-                        code = codes.get(label)
-                    except TypeError:  # `add` says what is wrong with it.
-                        code = None
-                    seen[0] = Seen(hash, cell, add(label, row, column) if code is None else code)
-                if not store(target.buf, width, done, seen.code):
+                    seen[0] = Seen(hash, cell, look_up(label, codes, add, row, column))
+                if not store(target.buf, width, &done, seen.code):
                     return False
-                done += 1
-                if done % CELLS_BETWEEN_SIGNAL_CHECKS == 0:
-                    PyErr_CheckSignals()
         return True
     finally:
         PyMem_Free(cache)

@@ -94,13 +94,11 @@ def unwrap(data: Any, name: str) -> Cells:
             refuse_gaps(cells, np.asarray(data.mask), "masked")
 
     dtype = cells.values.dtype
-    if dtype.kind not in "biufOSU":
-        if dtype.kind != "T":
-            raise TypeError(
-                f"{name} has dtype {dtype}, which does not hold class labels. "
-                "Convert it to integers or strings."
-            )
-        cells.values = cells.values.astype(object)  # Variable-width strings hide their bytes.
+    if dtype.kind not in "biufOSUT":
+        raise TypeError(
+            f"{name} has dtype {dtype}, which does not hold class labels. "
+            "Convert it to integers or strings."
+        )
     return cells
 
 
@@ -192,9 +190,14 @@ def _from_lists(data: Sequence[Any], name: str) -> NDArray[Any]:
 def _unwrap_pandas_frame(frame: Any, name: str) -> Table:
     if _is_one_array(frame):
         parts = [unwrap(frame.to_numpy(), name)]
-        parts[0].index = frame.index
     else:
-        parts = _unwrap_each(frame.columns, [column for _, column in frame.items()], name)
+        columns, parts = [column for _, column in frame.items()], []
+        if all(_is_from("pandas.arrays", "ArrowExtensionArray", c.array) for c in columns):
+            arrow_columns = [column.array.__arrow_array__() for column in columns]
+            parts = _unwrap_arrow_text(frame.columns, arrow_columns, name)
+        parts = parts or _unwrap_each(frame.columns, columns, name)
+    for part in parts:
+        part.index = frame.index
     return Table(parts, frame.shape, 1, (frame.index, frame.columns))
 
 
@@ -276,11 +279,16 @@ def _is_arrow_table(data: Any) -> bool:
 
 def _unwrap_arrow_table(table: Any, name: str) -> Table:
     columns, keys = table.columns, table.column_names
+    return _stack(_unwrap_arrow_text(keys, columns, name) or _unwrap_each(keys, columns, name), 1)
+
+
+def _unwrap_arrow_text(keys: Sequence[Any], columns: list[Any], name: str) -> list[Cells]:
+    """Empty unless the columns are all one type of text, without gaps."""
     is_text = len({column.type for column in columns}) == 1 and _is_arrow_text(columns[0].type)
-    if is_text and len(table) and not any(column.null_count for column in columns):
-        chunks = [chunk for column in columns for chunk in getattr(column, "chunks", [column])]
-        return _stack(_unwrap_joined(keys, sys.modules["pyarrow"].chunked_array(chunks), name), 1)
-    return _stack(_unwrap_each(keys, columns, name), 1)
+    if not is_text or not len(columns[0]) or any(column.null_count for column in columns):
+        return []
+    chunks = [chunk for column in columns for chunk in getattr(column, "chunks", [column])]
+    return _unwrap_joined(keys, sys.modules["pyarrow"].chunked_array(chunks), name)
 
 
 def _is_arrow_text(arrow_type: Any) -> bool:

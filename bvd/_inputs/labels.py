@@ -1,4 +1,4 @@
-"""Turns labels into integers that sort as they do. Numbers stay where they are."""
+"""Turns labels into integers. Numbers stay where they are."""
 
 from contextlib import suppress
 from dataclasses import dataclass
@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from bvd._engine import Codes
 from bvd._inputs.cells import Cells
 from bvd._inputs.shapes import Votes
-from bvd._inputs.vocabulary import Vocabulary
+from bvd._inputs.vocabulary import Order, Vocabulary
 
 # Integer `labels` that span more than this are encoded cell by cell, not through a table.
 MAX_LOOKUP_LENGTH = 1 << 20
@@ -36,27 +36,31 @@ class Encoded:
         return codes.astype(dtypes.pop() if len(dtypes) == 1 else np.int64, copy=False)
 
 
-def encode(votes: Votes, labels: Any, ties: str) -> Encoded:
+def order_for(ties: str, per_example: bool = False) -> Order:
+    return "decides ties" if ties == "lowest" else "shown" if per_example else "unused"
+
+
+def encode(votes: Votes, labels: Any, order: Order) -> Encoded:
     """Leaves arrays of numbers unread: whoever reads them must check that they are whole."""
     try:
-        return _encode_quickly(votes, labels, ties)
+        return _encode_quickly(votes, labels, order)
     except (TypeError, ValueError):
         if all(cells.categories is None for cells in [votes.truth, *votes.parts]):
             raise
     # A bad category matters only if a cell has it, and then the error should name the cell.
-    return encode_each_label(votes, labels, ties)
+    return encode_each_label(votes, labels, order)
 
 
-def encode_each_label(votes: Votes, labels: Any, ties: str) -> Encoded:
+def encode_each_label(votes: Votes, labels: Any, order: Order) -> Encoded:
     """Reads and checks every cell, numbers included."""
     vocabulary = Vocabulary(labels)
     coded = [Codes(vocabulary.encode(cells.expanded())) for cells in [votes.truth, *votes.parts]]
-    return _rank(coded, vocabulary, votes, ties)
+    return _rank(coded, vocabulary, votes, order)
 
 
-def _encode_quickly(votes: Votes, labels: Any, ties: str) -> Encoded:
+def _encode_quickly(votes: Votes, labels: Any, order: Order) -> Encoded:
     if not all(map(Cells.holds_numbers, votes.parts)) or _must_stack_mixed(votes):
-        return _encode_with(Vocabulary(labels), votes, ties)
+        return _encode_with(Vocabulary(labels), votes, order)
 
     truth = votes.truth.values
     if not votes.truth.holds_numbers():
@@ -64,32 +68,34 @@ def _encode_quickly(votes: Votes, labels: Any, ties: str) -> Encoded:
         codes = resolve(_encode_cells(vocabulary, votes.truth, {}))
         numbers = _label_array(list(vocabulary.codes))
         if numbers.dtype.hasobject:
-            return _encode_with(vocabulary, votes, ties)
+            return _encode_with(vocabulary, votes, order)
         truth = numbers[codes]
 
     classes, lookup, first = None, None, 0
     if labels is not None:
         vocabulary = Vocabulary(labels)
         classes = list(vocabulary.codes)
-        if not _fit_a_table(classes):
-            return _encode_with(vocabulary, votes, ties)
         lookup, first = _table(classes)
+        if lookup is None:
+            return _encode_with(vocabulary, votes, order)
     parts = [Codes(part.values, lookup, first) for part in votes.parts]
     truth = truth if truth.ndim else truth.reshape(1)
     return Encoded(Codes(truth, lookup, first), _examples_first(parts, votes), classes)
 
 
-def _encode_with(vocabulary: Vocabulary, votes: Votes, ties: str) -> Encoded:
+def _encode_with(vocabulary: Vocabulary, votes: Votes, order: Order) -> Encoded:
     shared: dict[int, NDArray[Any]] = {}
     coded = [_encode_cells(vocabulary, cells, shared) for cells in [votes.truth, *votes.parts]]
-    return _rank(coded, vocabulary, votes, ties)
+    return _rank(coded, vocabulary, votes, order)
 
 
-def _rank(coded: list[Codes], vocabulary: Vocabulary, votes: Votes, ties: str) -> Encoded:
-    """Renumbers the truth and the parts from the lowest label to the highest."""
-    classes = vocabulary.ordered(order_matters=ties == "lowest")
-    ranks = np.empty(len(classes), np.int32)
-    ranks[[vocabulary.codes[label] for label in classes]] = np.arange(len(classes))
+def _rank(coded: list[Codes], vocabulary: Vocabulary, votes: Votes, order: Order) -> Encoded:
+    """Renumbers the truth and the parts from the lowest label up, if anything depends on it."""
+    classes = list(vocabulary.codes)
+    ranks = np.arange(len(classes), dtype=np.int32)
+    if order != "unused" and not vocabulary.is_closed:
+        classes = vocabulary.ordered(order)
+        ranks[[vocabulary.codes[label] for label in classes]] = np.arange(len(classes))
 
     # Without a lookup the core reads codes in place. Columns mostly share theirs.
     lookups: dict[int, NDArray[np.int32] | None] = {}
@@ -137,19 +143,17 @@ def resolve(codes: Codes) -> NDArray[Any]:
     return np.asarray(lookup[np.subtract(values, first, dtype=np.intp, casting="unsafe")])
 
 
-def _fit_a_table(labels: list[Any]) -> bool:
-    if not all(isinstance(label, int | float) and label % 1 == 0 for label in labels):
-        return False
-    low, high = min(labels), max(labels)
-    return bool(low >= -(2**31) and high < 2**31 and high - low < MAX_LOOKUP_LENGTH)
-
-
-def _table(labels: list[Any]) -> tuple[NDArray[np.int32], int]:
-    values = np.array(labels, dtype=np.int64)
-    first = int(values.min())
-    lookup = np.full(int(values.max()) - first + 1, -1, np.int32)
-    lookup[values - first] = np.arange(len(values))
-    return lookup, first
+def _table(classes: list[Any]) -> tuple[NDArray[np.int32] | None, int]:
+    """A lookup and its first label, if the classes are whole numbers and close enough."""
+    numbers = _label_array(classes)
+    if numbers.dtype.hasobject:
+        return None, 0
+    low, high = numbers.min().item(), numbers.max().item()
+    if low < -(2**31) or high >= 2**31 or high - low >= MAX_LOOKUP_LENGTH or (numbers % 1).any():
+        return None, 0
+    lookup = np.full(int(high - low) + 1, -1, np.int32)
+    lookup[numbers.astype(np.intp) - int(low)] = np.arange(len(numbers))
+    return lookup, int(low)
 
 
 def _label_array(classes: list[Any]) -> NDArray[Any]:

@@ -5,7 +5,7 @@ import reprlib
 from collections.abc import Collection, Mapping, Set
 from decimal import Decimal
 from numbers import Real
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +14,11 @@ from bvd._inputs._factorize import factorize
 from bvd._inputs.cells import Cells, missing_label
 
 _NUMBER = "a number"
+# Every value of these types may be a label.
+_PLAIN_TYPES = {str, int}
+
+Order = Literal["decides ties", "shown", "unused"]
+"""What the order of the labels is for."""
 
 
 class Vocabulary:
@@ -23,6 +28,7 @@ class Vocabulary:
         self.codes: dict[Any, int] = {}
         self.is_closed = labels is not None
         self._first: tuple[str, str] | None = None
+        self._trusted: type | None = None
         if self.is_closed:
             self._close(labels)
 
@@ -33,6 +39,8 @@ class Vocabulary:
         grid = values.reshape(1, -1) if values.ndim < 2 else values.T if flipped else values
 
         def add(label: Any, row: int, column: int) -> int:
+            if type(label) is self._trusted:
+                return self.codes.setdefault(label, len(self.codes))
             position = (column, row) if flipped else (row, column)[2 - values.ndim :]
             return self._add(label, cells.place(position))
 
@@ -41,14 +49,12 @@ class Vocabulary:
             if factorize(grid, out, self.codes, add):
                 return out.T if flipped else out.reshape(values.shape)
 
-    def ordered(self, order_matters: bool) -> list[Any]:
+    def ordered(self, order: Order) -> list[Any]:
         """The labels, from lowest to highest."""
-        if self.is_closed:
-            return list(self.codes)
         try:
             return sorted(self.codes)
         except TypeError as error:
-            if not order_matters:
+            if order != "decides ties":
                 return sorted(self.codes, key=repr)
             raise TypeError(
                 f"Ties go to the lowest label, but these labels have no order ({error}). "
@@ -63,12 +69,13 @@ class Vocabulary:
             raise TypeError(
                 f"labels is of type {type(labels).__name__}. Pass a list of the classes, in order."
             )
-        for position, value in enumerate(labels):
-            label = _plain(value, f"labels[{position}]")
-            if self.codes.setdefault(label, position) != position:
-                raise ValueError(
-                    f"labels[{position}] repeats {_show(label)}. List each class once."
-                )
+        if not set(map(type, labels)) <= _PLAIN_TYPES:
+            labels = [_plain(value, f"labels[{i}]") for i, value in enumerate(labels)]
+        self.codes = dict(zip(labels, range(len(labels)), strict=True))
+        if len(self.codes) < len(labels):
+            firsts: dict[Any, int] = {}
+            i, label = next((i, x) for i, x in enumerate(labels) if firsts.setdefault(x, i) != i)
+            raise ValueError(f"labels[{i}] repeats {_show(label)}. List each class once.")
         if not self.codes:
             raise ValueError("labels is empty. List every class, or leave labels out.")
 
@@ -92,6 +99,8 @@ class Vocabulary:
                 "never match. Convert one to the other, as with .astype(int) or .astype(str). "
                 "If both are meant, list all the classes in labels=[...]."
             )
+        if type(label) in _PLAIN_TYPES:
+            self._trusted = type(label)
         return self.codes.setdefault(label, len(self.codes))
 
 
@@ -101,7 +110,7 @@ def _show(label: Any) -> str:
 
 def _plain(value: Any, place: str) -> Any:
     """A label that compares and hashes by value."""
-    if type(value) in (str, int):
+    if type(value) in _PLAIN_TYPES or (type(value) is float and value == value):
         return value
     if getattr(value, "ndim", None) == 0 and not isinstance(value, np.datetime64 | np.timedelta64):
         if getattr(value, "mask", False):
