@@ -192,7 +192,7 @@ def _modes_by_table(rows: _Array, low: int, high: int) -> tuple[_Array, _Array, 
     if len(classes) <= 4:
         table = np.stack([_row_counts(rows == label) for label in classes.tolist()])
     else:
-        cells = np.subtract(rows, low, dtype=np.int64) * len(rows)
+        cells = (rows.astype(np.int64) - low) * len(rows)
         cells += np.arange(len(rows))[:, None]
         table = np.bincount(cells.ravel("K"), minlength=len(classes) * len(rows))
         table = table.reshape(len(classes), len(rows))

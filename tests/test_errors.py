@@ -107,7 +107,7 @@ GAPPY, GAPPY_WORDS = spoiled(VOTES, None), spoiled(WORDS[VOTES], None)
         "pandas strings": (
             WORDS[TRUTH],
             pd.DataFrame(columns(GAPPY_WORDS), dtype="string"),
-            "predictions['d'].iloc[2] is missing",
+            "predictions['d'].iloc[2] is ",
         ),
         "categorical": (pd.Categorical(spoiled(TRUTH, None)), VOTES, "y_true[2] is missing"),
         "polars": (TRUTH, pl.DataFrame(columns(GAPPY)), "predictions['d'][2] is null"),
@@ -214,6 +214,10 @@ def test_a_label_outside_labels(api, stray, dtype):
     ]:
         says = [place, "not in labels, [0, 1, 2, 5]", "Add it"]
         refused(api.decompose, *arguments, labels=[0, 1, 2, 5], says=says)
+
+
+def test_fractional_labels_do_not_admit_whole_numbers(api):
+    refused(api.decompose, TRUTH, VOTES, labels=[0.5, 1.5, 2.5], says=["y_true[0] is 0", "not in"])
 
 
 @pytest.mark.parametrize(

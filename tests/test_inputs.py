@@ -244,6 +244,12 @@ def test_pandas_numbers(api, dtype):
     check(api, pd.Series(TRUTH).astype(dtype), pd.DataFrame(VOTES).astype(dtype), range(3))
 
 
+def test_arrow_chunks_whose_dictionaries_together_outgrow_their_codes(api):
+    labels, codes = np.arange(200), np.arange(100, dtype=np.int8)
+    chunks = [pa.DictionaryArray.from_arrays(codes, half) for half in np.split(labels, 2)]
+    assert api.decompose(pa.chunked_array(chunks), [labels, labels[::-1]]).loss == 0.5
+
+
 def test_other_sequences_of_numbers(api):
     check(api, array.array("h", TRUTH), memoryview(VOTES), range(3))
     check(api, range(4), VOTES, range(4), truth=np.arange(4))

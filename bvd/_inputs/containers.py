@@ -296,15 +296,20 @@ def _is_arrow_text(arrow_type: Any) -> bool:
 
 
 def _unwrap_arrow_array(array: Any, name: str) -> Cells:
-    types, kind = sys.modules["pyarrow"].types, array.type
+    arrow, kind = sys.modules["pyarrow"], array.type
+    types = arrow.types
     if array.null_count:
         refuse_gaps(Cells(name, array), np.asarray(array.is_null()), "null")
     if types.is_integer(kind) or types.is_floating(kind) or types.is_boolean(kind):
         return Cells(name, np.asarray(array))
     if len(array) and (types.is_dictionary(kind) or _is_arrow_text(kind)):
         coded = array.dictionary_encode()
-        if hasattr(coded, "chunks"):
-            coded = coded.chunk(0) if coded.num_chunks == 1 else coded.combine_chunks()
+        chunks = getattr(coded, "chunks", [coded])
+        if len(chunks) == 1:
+            coded = chunks[0]
+        else:  # The merged dictionary may outgrow the chunks' own index type.
+            coded = coded.cast(arrow.dictionary(arrow.int32(), coded.type.value_type))
+            coded = coded.combine_chunks()
         return Cells(name, coded.indices.to_numpy(), coded.dictionary.to_pylist())
     return unwrap(array.to_pylist(), name)
 
