@@ -24,22 +24,22 @@ uint64_t read_bytes(const char *data, size_t size) {
 
 /* bvd.c's method, written from its description: on one core, clear a histogram, fill
  * it, and scan it for the first maximum. Gives the summed loss, bias and variance. */
-#define DEFINE_SCALAR_LOOP(type)                                                            \
-    void scalar_##type(const type##_t *truth, const type##_t *matrix, size_t n, size_t m,   \
-                       size_t example_step, size_t model_step, size_t n_classes,            \
-                       int *counts, double *sums) {                                         \
-        for (size_t i = 0; i < n; i++) {                                                    \
-            memset(counts, 0, n_classes * sizeof *counts);                                  \
+#define DEFINE_SCALAR_LOOP(type)                                                                \
+    void scalar_##type(const type##_t *truth, const type##_t *matrix, size_t n, size_t m,       \
+                       size_t example_step, size_t model_step, size_t n_classes, int *counts,   \
+                       double *sums) {                                                          \
+        for (size_t i = 0; i < n; i++) {                                                        \
+            memset(counts, 0, n_classes * sizeof *counts);                                      \
             for (size_t j = 0; j < m; j++) counts[matrix[i * example_step + j * model_step]]++; \
-            size_t mode = 0;                                                                \
-            int top = 0;                                                                    \
-            for (size_t c = 0; c < n_classes; c++) {                                        \
-                if (counts[c] > top) top = counts[mode = c];                                \
-            }                                                                               \
-            sums[0] += 1 - counts[truth[i]] / (double)m;                                    \
-            sums[1] += mode != (size_t)truth[i];                                            \
-            sums[2] += 1 - top / (double)m;                                                 \
-        }                                                                                   \
+            size_t mode = 0;                                                                    \
+            int top = 0;                                                                        \
+            for (size_t c = 0; c < n_classes; c++) {                                            \
+                if (counts[c] > top) top = counts[mode = c];                                    \
+            }                                                                                   \
+            sums[0] += 1 - counts[truth[i]] / (double)m;                                        \
+            sums[1] += mode != (size_t)truth[i];                                                \
+            sums[2] += 1 - top / (double)m;                                                     \
+        }                                                                                       \
     }
 
 DEFINE_SCALAR_LOOP(uint8)

@@ -84,10 +84,10 @@ typedef struct {
     double loss;
     double bias;
     double variance;
-    double net_variance;               /* bvd.c's var */
-    double variance_on_unbiased;       /* bvd.c's varp */
-    double variance_on_biased;         /* bvd.c's varc: weighted by the factor c */
-    double plain_variance_on_biased;   /* bvd.c's varn: not weighted */
+    double net_variance;             /* bvd.c's var */
+    double variance_on_unbiased;     /* bvd.c's varp */
+    double variance_on_biased;       /* bvd.c's varc: weighted by the factor c */
+    double plain_variance_on_biased; /* bvd.c's varn: not weighted */
     uint64_t n_examples;
     uint64_t n_ties;
 } bvd_summary;
@@ -124,14 +124,12 @@ typedef struct bvd_tally bvd_tally;
 
 /* Copies *input, but not what it points to, which must outlive the tally.
  * Needs at least one model and a supported instruction set. */
-bvd_status bvd_tally_new(const bvd_input *input, bvd_ties ties, bvd_isa isa,
-                         bvd_tally **tally);
+bvd_status bvd_tally_new(const bvd_input *input, bvd_ties ties, bvd_isa isa, bvd_tally **tally);
 void bvd_tally_free(bvd_tally *tally);
 
 /* Counts the examples in [start, stop), and writes their terms at the same indices
  * of *examples unless that is NULL. After a failure, free the tally. */
-bvd_status bvd_tally_add(bvd_tally *tally, size_t start, size_t stop,
-                         const bvd_examples *examples);
+bvd_status bvd_tally_add(bvd_tally *tally, size_t start, size_t stop, const bvd_examples *examples);
 
 /* Both tallies need the same number of models and the same tie rule. */
 bvd_status bvd_tally_merge(bvd_tally *tally, const bvd_tally *other);

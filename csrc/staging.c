@@ -1,8 +1,12 @@
 #include "staging.h"
 
 enum {
-    ROWS_TILE_BYTES = 32 << 10,   /* stays in the first-level cache */
-    LANES_TILE_BYTES = 256 << 10, /* in the second, for the sake of longer runs */
+    /* Of input: so little that the processor keeps fetching while a tile is counted. */
+    ROWS_TILE_BYTES = 4 << 10,
+    /* Once staged: as much as the second-level cache holds, for the sake of longer runs. */
+    LANES_TILE_BYTES = 768 << 10,
+    MAX_RUN_BYTES = 16 << 10, /* of each model, in a lanes tile */
+    MAX_TILE_ROWS = 16 << 10,
     CHUNK_LABELS = 1024,
     MIN_RUN_LABELS = 16, /* shorter runs cost more in calls than a strided read does */
 };
@@ -65,11 +69,11 @@ void bvd_reader_close(tile_reader *reader) {
 
 /* ---- One run of labels ------------------------------------------------- */
 
-#define GATHER(unsigned_integer, swap)                                   \
-    for (size_t i = 0; i < count; i++) {                                 \
-        unsigned_integer bits;                                           \
-        memcpy(&bits, from + (ptrdiff_t)i * stride, sizeof bits);        \
-        ((unsigned_integer *)to)[i] = byte_swapped ? swap(bits) : bits;  \
+#define GATHER(unsigned_integer, swap)                                  \
+    for (size_t i = 0; i < count; i++) {                                \
+        unsigned_integer bits;                                          \
+        memcpy(&bits, from + (ptrdiff_t)i * stride, sizeof bits);       \
+        ((unsigned_integer *)to)[i] = byte_swapped ? swap(bits) : bits; \
     }
 
 static void gather(const char *restrict from, ptrdiff_t stride, bool byte_swapped,
@@ -138,7 +142,8 @@ static bvd_status read_in_place(tile_reader *reader, tile *t) {
     const bvd_input *in = &reader->input;
     const bvd_column first_model = model_column(in, 0);
     t->type = first_model.type;
-    t->n_examples = min_size(t->n_examples, t->rows ? MAX_RUN_BYTES : MAX_RUN_BYTES / type_width(t->type));
+    t->n_examples =
+        min_size(t->n_examples, t->rows ? MAX_TILE_ROWS : MAX_RUN_BYTES / type_width(t->type));
     t->columns = in->columns;
     t->data = (const char *)first_model.data + (ptrdiff_t)t->first * first_model.stride;
     t->pitch = t->rows ? first_model.stride : in->model_stride;
@@ -149,9 +154,10 @@ static bvd_status read_in_place(tile_reader *reader, tile *t) {
 static bvd_status stage_rows(tile_reader *reader, tile *t) {
     const bvd_input *in = &reader->input;
     const size_t row_bytes = t->n_models * type_width(t->type);
-    const size_t fitting = max_size(1, ROWS_TILE_BYTES / row_bytes);
-    /* Rows short enough for the pairs kernel come in whole vectors of examples. */
-    t->n_examples = min_size(t->n_examples, fitting > 16 ? round_up(fitting, MAX_LANES) : fitting);
+    const size_t fitting = ROWS_TILE_BYTES / (t->n_models * type_width(in->matrix.type));
+    /* Rows short enough for strips come in whole vectors of examples. */
+    const size_t multiple = t->n_models <= BYTE_COUNTER_MAX ? MAX_LANES : 1;
+    t->n_examples = min_size(t->n_examples, round_up(max_size(fitting, 1), multiple));
     char *to = reserve(&reader->predictions, t->n_examples * row_bytes + MAX_LANES, 1);
     if (!to) return BVD_OUT_OF_MEMORY;
     t->data = to;
@@ -191,13 +197,22 @@ static bvd_status stage_lanes(tile_reader *reader, tile *t) {
     return BVD_OK;
 }
 
-bvd_status bvd_read_tile(tile_reader *reader, size_t start, size_t stop, bool must_stage,
-                         tile *out) {
+/* Strips take longer to count than to read, and narrower labels put more examples in each.
+ * The limits are where narrowing stopped paying for itself. */
+static bool should_stage(const tile_reader *reader, bool in_full) {
+    const bvd_input *in = &reader->input;
+    if (in_full) return !reader->rows || in->n_models <= BYTE_COUNTER_MAX;
+    const size_t width = type_width(model_column(in, 0).type);
+    const size_t narrow = type_width(STAGING_TYPES[reader->type_index]);
+    return in->n_models <= 24 && (reader->rows || in->n_models > 8) && 4 * narrow <= width;
+}
+
+bvd_status bvd_read_tile(tile_reader *reader, size_t start, size_t stop, bool in_full, tile *out) {
     const tile whole = {.first = start,
                         .n_examples = stop - start,
                         .n_models = reader->input.n_models,
                         .rows = reader->rows};
-    if (reader->readable_in_place && !must_stage) {
+    if (reader->readable_in_place && !should_stage(reader, in_full)) {
         *out = whole;
         const bvd_status status = read_in_place(reader, out);
         /* A true label may be too wide for the predictions' type. */
@@ -206,12 +221,11 @@ bvd_status bvd_read_tile(tile_reader *reader, size_t start, size_t stop, bool mu
     /* Only uint64 predictions go on to the last type, so that it is clear how to read
      * the main predictions that wrap. */
     const size_t n_types = N_STAGING_TYPES - !reader->all_uint64;
-    for (; reader->type_index < n_types; reader->type_index++) {
+    for (;; reader->type_index++) {
         *out = whole;
         out->type = STAGING_TYPES[reader->type_index];
         bvd_status status = out->rows ? stage_rows(reader, out) : stage_lanes(reader, out);
         if (status == BVD_OK) status = read_truth(reader, out);
-        if (status != BVD_UNREADABLE_LABEL) return status;
+        if (status != BVD_UNREADABLE_LABEL || reader->type_index + 1 == n_types) return status;
     }
-    return BVD_UNREADABLE_LABEL;
 }

@@ -21,9 +21,8 @@ tile_reader bvd_reader_open(const bvd_input *input, const kernel_table *kernels)
 void bvd_reader_close(tile_reader *reader);
 
 /* Gives a tile of at least one example from the start of [start, stop). It is valid
- * until the next call. A staged tile is padded, so that it can be read in whole
- * vectors along both axes. */
-bvd_status bvd_read_tile(tile_reader *reader, size_t start, size_t stop, bool must_stage,
-                         tile *out);
+ * until the next call. `in_full` says which kernel it is for. A staged tile is padded, so that it
+ * can be read in whole vectors along both axes. */
+bvd_status bvd_read_tile(tile_reader *reader, size_t start, size_t stop, bool in_full, tile *out);
 
 #endif

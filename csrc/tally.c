@@ -19,8 +19,7 @@ static bool is_valid(const bvd_input *in) {
     return valid;
 }
 
-bvd_status bvd_tally_new(const bvd_input *input, bvd_ties ties, bvd_isa isa,
-                         bvd_tally **tally) {
+bvd_status bvd_tally_new(const bvd_input *input, bvd_ties ties, bvd_isa isa, bvd_tally **tally) {
     const kernel_table *kernels = bvd_kernels(isa);
     *tally = NULL;
     if (!kernels || !is_valid(input) || (unsigned)ties > BVD_TIES_LOWEST) {
@@ -30,6 +29,8 @@ bvd_status bvd_tally_new(const bvd_input *input, bvd_ties ties, bvd_isa isa,
     *tally = aligned_alloc(CACHE_LINE, round_up(sizeof **tally, CACHE_LINE));
     if (!*tally) return BVD_OUT_OF_MEMORY;
     **tally = (bvd_tally){.reader = bvd_reader_open(input, kernels), .work.ties = ties};
+    /* Any base will do. This one wraps soon enough for tests to see it happen. */
+    (*tally)->work.sparse_base = UINT32_MAX - 4096;
     return BVD_OK;
 }
 
@@ -40,6 +41,7 @@ void bvd_tally_free(bvd_tally *tally) {
     free(tally->work.rows.data);
     free(tally->work.lanes.data);
     free(tally->work.histogram.data);
+    free(tally->work.sparse_histogram.data);
     free(tally->work.hash_table.data);
     free(tally);
 }

@@ -12,8 +12,6 @@ enum {
     BYTE_COUNTER_MAX = 255,
     /* The widest vector, and so the most examples that one vector holds. */
     MAX_LANES = 64,
-    /* A tile has at most this many bytes of each model. */
-    MAX_RUN_BYTES = 16 << 10,
 };
 
 static inline bool is_float(bvd_type type) { return type >= BVD_FLOAT16; }
@@ -53,6 +51,12 @@ static inline const char *tile_run(const tile *t, size_t index) {
     return t->data + (ptrdiff_t)index * t->pitch;
 }
 
+/* The keys that a histogram covers. The length is a power of two, or 0 for none. */
+typedef struct {
+    uint64_t first;
+    uint32_t length;
+} key_window;
+
 /* Where the kernels put their results, and their scratch memory. */
 typedef struct {
     bvd_ties ties;
@@ -63,19 +67,23 @@ typedef struct {
     buffer rows;      /* examples gathered from a lanes tile */
     buffer lanes;     /* the state of a contest across lanes */
     buffer histogram; /* all zero between examples */
+    buffer sparse_histogram;
+    uint32_t sparse_base;
+    key_window window;
     buffer hash_table;
 } workspace;
 
 typedef struct {
     /* Converts contiguous labels to an integer type. False if one does not fit. */
-    bool (*convert)(const void *from, bvd_type from_type, void *to, bvd_type to_type,
-                    size_t count);
+    bool (*convert)(const void *from, bvd_type from_type, void *to, bvd_type to_type, size_t count);
     /* Fast when the true class and one rival hold most votes. Returns the number of
      * examples for which that was not so, and which were slow. */
     size_t (*count_by_contest)(workspace *work, const tile *t);
-    /* Takes the same time whatever the votes. Needs a staged tile (see staging.h). */
+    /* Takes the same time whatever the votes. Needs rows, or a staged tile (see staging.h). */
     void (*count_in_full)(workspace *work, const tile *t);
 } kernel_table;
+
+extern const kernel_table bvd_kernels_baseline, bvd_kernels_avx2, bvd_kernels_avx512;
 
 /* NULL if this build or this processor lacks the instruction set. */
 const kernel_table *bvd_kernels(bvd_isa isa);

@@ -77,8 +77,8 @@ bvd_summary bvd_totals_summary(const totals *sums, size_t n_models) {
     };
 }
 
-void bvd_describe_example(const bvd_examples *out, size_t index, size_t n_models,
-                          const poll *votes, size_t n_winners, int64_t main_prediction) {
+void bvd_describe_example(const bvd_examples *out, size_t index, size_t n_models, const poll *votes,
+                          size_t n_winners, int64_t main_prediction) {
     const double m = (double)n_models;
     const double true_votes = (double)votes->true_votes;
     const double dissent = m - (double)votes->top_votes;

@@ -1,17 +1,20 @@
-/* The contest with an example in each lane. A sample of the models elects one rival
- * for each example, and one pass over all of them counts it beside the true class. An
- * example that those two counts leave open is gathered into a row. */
+/* The contest with an example in each lane. The first few models elect one rival for each
+ * example, and one pass counts it beside the true class. An example that those two counts
+ * leave open is gathered into a row. */
 
 enum {
     MODEL_GROUP = 8, /* models read side by side, between loads and stores of the state */
+    MAX_ELECTORS = BYTE_COUNTER_MAX / 2, /* a rival's lead is a byte, and grows by two */
     BATCH_MODELS = BYTE_COUNTER_MAX / MODEL_GROUP * MODEL_GROUP,
+    ELECTIONS = 2, /* at once, as each step waits for the last */
+    ELECTION_PREFETCH_BYTES = 512,
 };
 
 typedef struct {
     vec truth;
     vec rival;
     vec true_votes;
-    vec rival_votes; /* during the election, the rival's lead */
+    vec rival_votes;
 } contest;
 
 /* An example's counts from the batches so far, when they can outgrow a byte. */
@@ -20,67 +23,89 @@ typedef struct {
     size_t rival_votes;
 } long_counts;
 
-/* Boyer and Moore's majority vote, among the votes that are not for the true class. */
-INLINE void elect(contest *c, vec label, size_t width) {
+/* A wrong rival costs a gather, which is dearer the more models there are. The models that
+ * remain make whole groups. */
+INLINE size_t count_electors(const tile *t) {
+    const size_t most = min_size(t->n_models, min_size(24 + t->n_models / 16, MAX_ELECTORS));
+    return t->n_models - round_up(t->n_models - most, MODEL_GROUP);
+}
+
+/* Boyer and Moore's majority vote among the wrong answers, except that a vote for the
+ * rival counts twice, which halves the failures. */
+INLINE void elect(contest *c, vec *lead, vec label, size_t width) {
     const vec wrong = ~equal(label, c->truth, width);
-    c->rival = choose(wrong & equal(c->rival_votes, (vec){0}, 1), label, c->rival);
-    const vec agrees = equal(label, c->rival, width);
-    c->rival_votes += (wrong & ~agrees) - agrees;
+    c->rival = choose(wrong & equal(*lead, (vec){0}, 1), label, c->rival);
+    *lead += wrong + (equal(label, c->rival, width) & 3);
 }
 
 INLINE void count_vote(contest *c, vec label, size_t width) {
-    c->true_votes -= equal(label, c->truth, width);
-    c->rival_votes -= equal(label, c->rival, width);
+    c->true_votes = count_equal(c->true_votes, label, c->truth, width);
+    c->rival_votes = count_equal(c->rival_votes, label, c->rival, width);
 }
 
-/* Streams `group` models, `step` apart, past the contests. */
-INLINE void stream_models(const tile *t, contest *contests, size_t n_vectors, size_t first,
-                          size_t step, size_t group, bool electing, size_t width) {
-    const char *runs[MODEL_GROUP];
-    UNROLL for (size_t k = 0; k < group; k++) runs[k] = tile_run(t, first + k * step);
+/* Elects the rivals, and counts the electors' votes while they are still in the cache. */
+INLINE void open_contests(const tile *t, contest *contests, size_t n_vectors, size_t width) {
+    const size_t n_electors = count_electors(t);
+    const char *runs[MAX_ELECTORS], *const truths = t->truth;
+    for (size_t j = 0; j < n_electors; j++) runs[j] = tile_run(t, j);
+
+    for (size_t v = 0; v < n_vectors; v += ELECTIONS) {
+        contest c[ELECTIONS];
+        vec leads[ELECTIONS] = {0};
+        size_t at[ELECTIONS];
+        UNROLL for (size_t k = 0; k < ELECTIONS; k++) {
+            at[k] = min_size(v + k, n_vectors - 1) * VECTOR_BYTES;
+            const vec truth = load(truths + at[k]);
+            c[k] = (contest){.truth = truth, .rival = ~truth};
+        }
+        prefetch(truths, at[0] + ELECTION_PREFETCH_BYTES);
+        for (size_t j = 0; j < n_electors; j++) {
+            UNROLL for (size_t k = 0; k < ELECTIONS; k++) {
+                if (starts_line(k)) prefetch(runs[j], at[k] + ELECTION_PREFETCH_BYTES);
+                elect(&c[k], &leads[k], load(runs[j] + at[k]), width);
+            }
+        }
+        for (size_t j = 0; j < n_electors; j++) {
+            UNROLL for (size_t k = 0; k < ELECTIONS; k++) {
+                count_vote(&c[k], load(runs[j] + at[k]), width);
+            }
+        }
+        UNROLL for (size_t k = 0; k < ELECTIONS; k++) contests[at[k] / VECTOR_BYTES] = c[k];
+    }
+}
+
+/* Streams a group of models past the contests. The processor is slow to notice new streams,
+ * so this fetches the next models meanwhile: after the last, the next tile's first. */
+INLINE void count_group(const tile *t, contest *contests, size_t n_vectors, size_t first,
+                        size_t width) {
+    const char *runs[MODEL_GROUP], *next[MODEL_GROUP];
+    UNROLL for (size_t k = 0; k < MODEL_GROUP; k++) {
+        const size_t j = first + k + MODEL_GROUP;
+        runs[k] = tile_run(t, first + k);
+        next[k] = j < t->n_models ? tile_run(t, j)
+                                  : tile_run(t, j - t->n_models) + n_vectors * VECTOR_BYTES;
+    }
     for (size_t v = 0; v < n_vectors; v++) {
+        if (starts_line(v)) {
+            UNROLL for (size_t k = 0; k < MODEL_GROUP; k++) prefetch(next[k], v * VECTOR_BYTES);
+        }
         contest c = contests[v];
-        UNROLL for (size_t k = 0; k < group; k++) {
-            (electing ? elect : count_vote)(&c, load(runs[k] + v * VECTOR_BYTES), width);
+        UNROLL for (size_t k = 0; k < MODEL_GROUP; k++) {
+            count_vote(&c, load(runs[k] + v * VECTOR_BYTES), width);
         }
+        contests[v].true_votes = c.true_votes;
         contests[v].rival_votes = c.rival_votes;
-        if (electing) {
-            contests[v].rival = c.rival;
-        } else {
-            contests[v].true_votes = c.true_votes;
-        }
     }
-}
-
-INLINE void elect_rivals(const tile *t, contest *contests, size_t n_vectors, size_t width) {
-    for (size_t v = 0; v < n_vectors; v++) {
-        const vec truth = load(t->truth + v * VECTOR_BYTES);
-        contests[v] = (contest){.truth = truth, .rival = ~truth};
-    }
-    /* Evenly spaced, as models often come in order, from weak to strong. */
-    const size_t sample = min_size(t->n_models, min_size(48 + t->n_models / 16, 128));
-    const size_t step = t->n_models / sample;
-    for (size_t j = 0; j + MODEL_GROUP <= sample; j += MODEL_GROUP) {
-        stream_models(t, contests, n_vectors, j * step, step, MODEL_GROUP, true, width);
-    }
-    for (size_t v = 0; v < n_vectors; v++) contests[v].rival_votes = (vec){0};
 }
 
 INLINE void count_batch(const tile *t, contest *contests, size_t n_vectors, size_t start,
                         size_t stop, size_t width) {
-    size_t j = start;
-    for (; j + MODEL_GROUP <= stop; j += MODEL_GROUP) {
-        stream_models(t, contests, n_vectors, j, 1, MODEL_GROUP, false, width);
+    for (size_t j = start; j < stop; j += MODEL_GROUP) {
+        count_group(t, contests, n_vectors, j, width);
     }
-    if (j + MODEL_GROUP / 2 <= stop) {
-        stream_models(t, contests, n_vectors, j, 1, MODEL_GROUP / 2, false, width);
-        j += MODEL_GROUP / 2;
-    }
-    for (; j < stop; j++) stream_models(t, contests, n_vectors, j, 1, 1, false, width);
 }
 
-INLINE void contest_gathered_of_width(workspace *work, const tile *t, size_t index,
-                                      size_t width) {
+INLINE void contest_gathered_of_width(workspace *work, const tile *t, size_t index, size_t width) {
     char *labels = reserve(&work->rows, t->n_models, width);
     if (!labels) {
         work->out_of_memory = true;
@@ -95,9 +120,9 @@ OUT_OF_LINE void contest_gathered(workspace *work, const tile *t, size_t index) 
     WITH_WIDTH(type_width(t->type), contest_gathered_of_width, work, t, index);
 }
 
-INLINE size_t contest_in_bytes(workspace *work, const tile *t, contest *contests,
-                               size_t n_vectors, size_t width) {
-    count_batch(t, contests, n_vectors, 0, t->n_models, width);
+INLINE size_t contest_in_bytes(workspace *work, const tile *t, contest *contests, size_t n_vectors,
+                               size_t width) {
+    count_batch(t, contests, n_vectors, count_electors(t), t->n_models, width);
 
     const vec n_models = splat(t->n_models, 1), order = signed_order(t->type, width);
     lane_totals sums = {0};
@@ -106,9 +131,8 @@ INLINE size_t contest_in_bytes(workspace *work, const tile *t, contest *contests
         const contest c = contests[v];
         const size_t index = v * VECTOR_BYTES / width;
         const vec tied = equal(c.true_votes, c.rival_votes, 1);
-        const vec rival_wins =
-            choose(tied, less_signed(c.rival ^ order, c.truth ^ order, width),
-                   (vec)(c.rival_votes > c.true_votes));
+        const vec rival_wins = choose(tied, less_signed(c.rival ^ order, c.truth ^ order, width),
+                                      (vec)(c.rival_votes > c.true_votes));
         const lane_polls polls = {
             .true_votes = c.true_votes,
             .top_votes = max_bytes(c.true_votes, c.rival_votes),
@@ -130,8 +154,10 @@ INLINE size_t contest_in_batches(workspace *work, const tile *t, contest *contes
     const size_t lanes = VECTOR_BYTES / width;
     long_counts *counts = (long_counts *)(contests + n_vectors);
     memset(counts, 0, n_vectors * lanes * sizeof *counts);
-    for (size_t j = 0; j < t->n_models; j += BATCH_MODELS) {
-        count_batch(t, contests, n_vectors, j, min_size(j + BATCH_MODELS, t->n_models), width);
+    /* The first batch starts with the electors' votes in its counters. */
+    size_t start = count_electors(t), length = BATCH_MODELS - round_up(start, MODEL_GROUP);
+    for (; start < t->n_models; start += length, length = BATCH_MODELS) {
+        count_batch(t, contests, n_vectors, start, min_size(start + length, t->n_models), width);
         for (size_t v = 0; v < n_vectors; v++) {
             for (size_t lane = 0; lane < lanes; lane++) {
                 counts[v * lanes + lane].true_votes += contests[v].true_votes[lane * width];
@@ -170,7 +196,7 @@ INLINE size_t contest_lanes(workspace *work, const tile *t, size_t width) {
         work->out_of_memory = true;
         return 0;
     }
-    elect_rivals(t, contests, n_vectors, width);
+    open_contests(t, contests, n_vectors, width);
     return in_bytes ? contest_in_bytes(work, t, contests, n_vectors, width)
                     : contest_in_batches(work, t, contests, n_vectors, width);
 }

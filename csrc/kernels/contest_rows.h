@@ -3,8 +3,9 @@
 
 enum {
     MAX_RIVALS = 3,
-    /* The open examples of a batch are settled while they are still in the cache. */
-    BATCH_BYTES = 24 << 10,
+    /* A batch's open examples are settled while the processor fetches the next batch. With
+     * a longer one, the fetching would stop and wait. */
+    BATCH_BYTES = 8 << 10,
     MAX_BATCH_ROWS = 256,
 };
 
@@ -102,7 +103,8 @@ INLINE size_t contest_rows(workspace *work, const tile *t, size_t width) {
     const size_t step = max_size(batch_rows / STREAMS, 1);
     size_t n_slow = 0;
     for (size_t i = 0; i < spacing; i += step) {
-        n_slow += contest_batch(work, &source, i, min_size(i + step, spacing), STREAMS, spacing, width);
+        n_slow +=
+            contest_batch(work, &source, i, min_size(i + step, spacing), STREAMS, spacing, width);
     }
     return n_slow + contest_batch(work, &source, spacing * STREAMS, t->n_examples, 1, 0, width);
 }

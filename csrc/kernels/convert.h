@@ -27,18 +27,17 @@ INLINE shared_range share_range(size_t from_bits, bool from_signed, bvd_type to_
 }
 
 /* The mask is all ones, so OR-ing the offsets finds any that is out of range. */
-#define DEFINE_CONVERT_INTEGERS(name, integer, unsigned_integer)                       \
-    INLINE bool name(const char *restrict from, void *restrict to, size_t count,       \
-                     shared_range range, size_t width) {                               \
-        unsigned_integer offsets = 0;                                                  \
-        for (size_t i = 0; i < count; i++) {                                           \
-            integer value;                                                             \
-            memcpy(&value, from + i * sizeof value, sizeof value);                     \
-            offsets |= (unsigned_integer)((unsigned_integer)value -                    \
-                                          (unsigned_integer)range.low);                \
-            write_code(to, i, (int64_t)value, width);                                  \
-        }                                                                              \
-        return offsets <= range.mask;                                                  \
+#define DEFINE_CONVERT_INTEGERS(name, integer, unsigned_integer)                                  \
+    INLINE bool name(const char *restrict from, void *restrict to, size_t count,                  \
+                     shared_range range, size_t width) {                                          \
+        unsigned_integer offsets = 0;                                                             \
+        for (size_t i = 0; i < count; i++) {                                                      \
+            integer value;                                                                        \
+            memcpy(&value, from + i * sizeof value, sizeof value);                                \
+            offsets |= (unsigned_integer)((unsigned_integer)value - (unsigned_integer)range.low); \
+            write_code(to, i, (int64_t)value, width);                                             \
+        }                                                                                         \
+        return offsets <= range.mask;                                                             \
     }
 
 DEFINE_CONVERT_INTEGERS(convert_uint8, uint8_t, uint8_t)
@@ -71,20 +70,26 @@ INLINE float read_float16(const char *from, size_t index) {
 
 /* Adding `shift` rounds to a whole number and leaves it in the low bits. Unlike a
  * cast, that is defined for every value and has a vector form everywhere. */
-#define DEFINE_CONVERT_FLOATS(name, read, real, integer, unsigned_integer, shift)      \
-    INLINE bool name(const char *restrict from, void *restrict to, size_t count,       \
-                     shared_range range, size_t width) {                               \
-        const union { real value; unsigned_integer bits; } zero = {shift};             \
-        unsigned_integer offsets = 0;                                                  \
-        for (size_t i = 0; i < count; i++) {                                           \
-            const real value = read(from, i);                                          \
-            const union { real value; unsigned_integer bits; } sum = {value + shift};  \
-            const unsigned_integer whole = sum.bits - zero.bits;                       \
-            offsets |= whole - (unsigned_integer)range.low;                            \
-            offsets |= sum.value - shift == value ? 0 : ~(unsigned_integer)0;          \
-            write_code(to, i, (integer)whole, width);                                  \
-        }                                                                              \
-        return offsets <= range.mask;                                                  \
+#define DEFINE_CONVERT_FLOATS(name, read, real, integer, unsigned_integer, shift) \
+    INLINE bool name(const char *restrict from, void *restrict to, size_t count,  \
+                     shared_range range, size_t width) {                          \
+        const union {                                                             \
+            real value;                                                           \
+            unsigned_integer bits;                                                \
+        } zero = {shift};                                                         \
+        unsigned_integer offsets = 0;                                             \
+        for (size_t i = 0; i < count; i++) {                                      \
+            const real value = read(from, i);                                     \
+            const union {                                                         \
+                real value;                                                       \
+                unsigned_integer bits;                                            \
+            } sum = {value + shift};                                              \
+            const unsigned_integer whole = sum.bits - zero.bits;                  \
+            offsets |= whole - (unsigned_integer)range.low;                       \
+            offsets |= sum.value - shift == value ? 0 : ~(unsigned_integer)0;     \
+            write_code(to, i, (integer)whole, width);                             \
+        }                                                                         \
+        return offsets <= range.mask;                                             \
     }
 
 enum { FLOAT32_SHIFT_BITS = 23, FLOAT64_SHIFT_BITS = 52 };
@@ -93,8 +98,8 @@ DEFINE_CONVERT_FLOATS(convert_float32, read_float32, float, int32_t, uint32_t, 0
 DEFINE_CONVERT_FLOATS(convert_big_float32, read_float32, double, int64_t, uint64_t, 0x1.8p52)
 DEFINE_CONVERT_FLOATS(convert_float64, read_float64, double, int64_t, uint64_t, 0x1.8p52)
 
-INLINE bool convert_to_width(const char *from, bvd_type from_type, void *to,
-                             bvd_type to_type, size_t count, size_t width) {
+INLINE bool convert_to_width(const char *from, bvd_type from_type, void *to, bvd_type to_type,
+                             size_t count, size_t width) {
     const bool via_double = from_type == BVD_FLOAT64 || (from_type == BVD_FLOAT32 && width > 2);
     const size_t from_bits = via_double            ? FLOAT64_SHIFT_BITS
                              : is_float(from_type) ? FLOAT32_SHIFT_BITS

@@ -1,168 +1,110 @@
-/* Counts every class in one row, in time linear in the models. The method follows the
- * span of the row's labels, so memory never follows their size. */
+/* Counts one row's votes in a table with an entry for each key of a "window". */
 
-enum { MAX_HISTOGRAM_SPAN = 1 << 17 };
+enum { MAX_HISTOGRAM_SPAN = 1 << 17, MAX_DOUBLED_LENGTH = 128 };
 
-typedef struct {
-    uint64_t low, high;
-} key_range;
-
-#define FIND_RANGE(unsigned_integer)                                       \
-    do {                                                                   \
-        unsigned_integer low = (unsigned_integer)UINT64_MAX, high = 0;     \
-        for (size_t j = 0; j < r.n_models; j++) {                          \
-            unsigned_integer key;                                          \
-            memcpy(&key, r.labels + j * sizeof key, sizeof key);           \
-            key ^= (unsigned_integer)r.sign_bit;                           \
-            low = key < low ? key : low;                                   \
-            high = key > high ? key : high;                                \
-        }                                                                  \
-        return (key_range){low, high};                                     \
-    } while (0)
-
-INLINE key_range find_range(row r, size_t width) {
-    switch (width) {
-    case 1: FIND_RANGE(uint8_t);
-    case 2: FIND_RANGE(uint16_t);
-    case 4: FIND_RANGE(uint32_t);
-    default: FIND_RANGE(uint64_t);
-    }
-}
-
-INLINE poll poll_each_class(row r, key_range keys, size_t width) {
-    poll votes = {0};
-    for (uint64_t offset = 0; offset <= keys.high - keys.low; offset++) {
-        enter_class(&votes, keys.low + offset, count_key(r, keys.low + offset, width));
-    }
-    return votes;
-}
-
-/* Reads and clears a histogram that is about as short as the row, or shorter. */
-INLINE poll sweep_histogram(uint32_t *counts, size_t length, uint64_t first_key) {
+/* Reads and clears a histogram. */
+INLINE poll sweep_histogram(uint32_t *counts, key_window window) {
     uint32_t top = 0, n_modes = 0, lowest = UINT32_MAX;
-    for (size_t c = 0; c < length; c++) top = counts[c] > top ? counts[c] : top;
-    for (uint32_t c = 0; c < (uint32_t)length; c++) {
+    for (uint32_t c = 0; c < window.length; c++) top = counts[c] > top ? counts[c] : top;
+    for (uint32_t c = 0; c < window.length; c++) {
         const uint32_t is_mode = counts[c] == top, rank = c | (is_mode - 1);
         n_modes += is_mode;
         lowest = rank < lowest ? rank : lowest;
         counts[c] = 0;
     }
-    return (poll){.top_votes = top, .n_modes = n_modes, .lowest = first_key + lowest};
+    return (poll){.top_votes = top, .n_modes = n_modes, .lowest = window.first + lowest};
 }
 
-INLINE poll poll_by_histogram(workspace *work, row r, key_range keys, size_t width) {
-    const size_t length = round_up((size_t)(keys.high - keys.low) + 1, VECTOR_BYTES / 4);
-    uint32_t *counts = reserve(&work->histogram, length, sizeof *counts);
-    poll votes = {0};
-    if (!counts) {
-        work->out_of_memory = true;
-        return votes;
-    }
-    _Pragma("GCC unroll 8") for (size_t j = 0; j < r.n_models; j++) {
-        counts[key_at(r, j, width) - keys.low]++;
-    }
-    if (length <= 4 * r.n_models) return sweep_histogram(counts, length, keys.low);
-
-    for (size_t j = 0; j < r.n_models; j++) {
-        const uint64_t key = key_at(r, j, width);
-        enter_class(&votes, key, counts[key - keys.low]);
-        counts[key - keys.low] = 0;
-    }
-    return votes;
+/* A label's distance from the one whose code is `origin`. */
+INLINE uint64_t place_at(row r, size_t model, uint64_t origin, size_t width) {
+    return (read_code(r.labels + model * width, width) - origin) & UINT64_MAX >> (64 - 8 * width);
 }
 
-typedef struct {
-    uint64_t key;
-    size_t count; /* 0 in a free slot */
-} hash_slot;
-
-/* False if the classes would fill more than half of the 2^bits slots. */
-INLINE bool fill_hash_table(hash_slot *slots, size_t bits, row r, size_t width) {
-    const size_t mask = ((size_t)1 << bits) - 1;
-    size_t n_classes = 0;
-    for (size_t j = 0; j < r.n_models && n_classes <= mask / 2; j++) {
-        const uint64_t key = key_at(r, j, width);
-        size_t at = (size_t)((key ^ key >> 32) * 0x9e3779b97f4a7c15 >> (64 - bits));
-        while ((slots[at].count != 0) & (slots[at].key != key)) at = (at + 1) & mask;
-        n_classes += slots[at].count++ == 0;
-        slots[at].key = key;
+/* False if a label lies outside the window. That check is nearly free, as a store per vote
+ * is the limit, so the last row's window is worth a try. */
+INLINE bool fill_histogram(uint32_t *counts, size_t length, row r, uint64_t origin, size_t width) {
+    enum { GROUP = 4 };
+    const size_t grouped = r.n_models / GROUP * GROUP;
+    /* Votes for one class wait for each other, so few classes get a second table. */
+    uint32_t *const tables[2] = {counts, length <= MAX_DOUBLED_LENGTH ? counts + length : counts};
+    size_t j = 0;
+    for (; j < grouped; j += GROUP) {
+        uint64_t places[GROUP], seen = 0;
+        UNROLL for (size_t k = 0; k < GROUP; k++) seen |= places[k] =
+            place_at(r, j + k, origin, width);
+        if (seen >= length) break;
+        UNROLL for (size_t k = 0; k < GROUP; k++) tables[k % 2][places[k]]++;
     }
-    return n_classes <= mask / 2;
-}
-
-INLINE poll poll_by_hashing(workspace *work, row r, size_t width) {
-    poll votes = {0};
-    /* A very long row starts small, so that memory follows its classes instead. */
-    size_t bits = 1;
-    while (bits < 15 && (size_t)1 << bits < 4 * r.n_models) bits++;
-    for (;; bits += 2) {
-        const size_t length = (size_t)1 << bits;
-        hash_slot *slots = reserve(&work->hash_table, length, sizeof *slots);
-        if (!slots) {
-            work->out_of_memory = true;
-            return votes;
-        }
-        memset(slots, 0, length * sizeof *slots);
-        if (!fill_hash_table(slots, bits, r, width)) continue;
-        for (size_t at = 0; at < length; at++) enter_class(&votes, slots[at].key, slots[at].count);
-        return votes;
+    for (; j < r.n_models && place_at(r, j, origin, width) < length; j++) {
+        counts[place_at(r, j, origin, width)]++;
     }
-}
-
-INLINE poll poll_all_classes_of_width(workspace *work, row r, uint64_t true_key, size_t width) {
-    const key_range keys = find_range(r, width);
-    const uint64_t span = keys.high - keys.low;
-    /* Both in about half cycles. */
-    const size_t class_cost = r.n_models * width / VECTOR_BYTES + 16;
-    const size_t histogram_cost = 2 * r.n_models + 64;
-    poll votes;
-    if (span >= MAX_HISTOGRAM_SPAN || r.n_models > UINT32_MAX) {
-        votes = poll_by_hashing(work, r, width);
-    } else if (span * class_cost < histogram_cost) {
-        votes = poll_each_class(r, keys, width);
-    } else {
-        votes = poll_by_histogram(work, r, keys, width);
+    for (size_t c = 0; length <= MAX_DOUBLED_LENGTH && c < length; c++) {
+        counts[c] += counts[length + c];
+        counts[length + c] = 0;
     }
-    votes.true_votes = count_key(r, true_key, width);
-    return votes;
+    return j == r.n_models;
 }
 
-OUT_OF_LINE poll poll_all_classes(workspace *work, row r, uint64_t true_key, size_t width) {
-    return WITH_WIDTH(width, poll_all_classes_of_width, work, r, true_key);
+INLINE bool poll_dense(workspace *work, row r, uint64_t true_key, poll *votes, size_t width) {
+    const key_window window = work->window;
+    const uint64_t origin = window.first ^ r.sign_bit, true_place = true_key - window.first;
+    uint32_t *counts = work->histogram.data;
+    /* Classes mostly count from 0, and a loop that knows so is a third faster. */
+    const bool fits = origin ? fill_histogram(counts, window.length, r, origin, width)
+                             : fill_histogram(counts, window.length, r, 0, width);
+    const size_t true_votes = true_place < window.length ? counts[true_place] : 0;
+    *votes = sweep_histogram(counts, window);
+    votes->true_votes = true_votes;
+    return fits;
 }
 
-INLINE void histogram_example(workspace *work, const tile *t, size_t index, const char *labels,
-                              size_t width) {
-    const row r = {labels, t->n_models, sign_bit(t->type)};
-    const uint64_t true_key = read_true_key(t, index, width);
-    record(work, t, index, true_key, poll_all_classes(work, r, true_key, width));
-}
-
-/* The transpose reads whole pieces of whole vectors of models: staging pads for it. */
-INLINE void histogram_lanes(workspace *work, const tile *t, size_t width) {
-    const size_t group = PIECE_BYTES / width, lanes = VECTOR_BYTES / width;
-    const size_t row_vectors = round_up(t->n_models, lanes) / lanes;
-    vec *rows = reserve(&work->rows, group * row_vectors, sizeof(vec));
-    if (!rows) {
-        work->out_of_memory = true;
-        return;
+/* For a window much longer than the row. Rather than be cleared, its counts start from a
+ * base that grows with each row. */
+INLINE bool poll_sparse(workspace *work, row r, uint64_t true_key, poll *out, size_t width) {
+    const key_window window = work->window;
+    uint32_t *restrict counts = work->sparse_histogram.data;
+    if (work->sparse_base > UINT32_MAX - r.n_models) {
+        memset(counts, 0, work->sparse_histogram.size);
+        work->sparse_base = 0;
     }
-    for (size_t i = 0; i < t->n_examples; i += group) {
-        for (size_t v = 0; v < row_vectors; v++) {
-            vec parts[PIECE_BYTES];
-            transpose_pieces(tile_run(t, v * lanes) + i * width, t->pitch, parts, width);
-            UNROLL for (size_t k = 0; k < group; k++) rows[k * row_vectors + v] = parts[k];
-        }
-        for (size_t k = 0; k < group && i + k < t->n_examples; k++) {
-            histogram_example(work, t, i + k, (const char *)(rows + k * row_vectors), width);
+    const uint32_t base = work->sparse_base;
+    work->sparse_base += (uint32_t)r.n_models;
+
+    /* A running count reaches the top once for each most voted class. */
+    poll votes = {.top_votes = base + (size_t)2, .lowest = UINT64_MAX};
+    UNROLL for (size_t j = 0; j < r.n_models; j++) {
+        const uint64_t place = place_at(r, j, window.first ^ r.sign_bit, width);
+        if (place >= window.length) return false;
+        const uint32_t count = counts[place] = (counts[place] > base ? counts[place] : base) + 1;
+        if (__builtin_expect(count >= votes.top_votes, false)) {
+            enter_close_rival(&votes, window.first + place, count);
         }
     }
+    votes.top_votes -= base;
+    *out = votes.n_modes ? votes : (poll){0, 1, r.n_models, find_range(r, width).low};
+    out->true_votes = count_key(r, true_key, width);
+    return true;
 }
 
-INLINE void histogram_tile(workspace *work, const tile *t, size_t width) {
-    if (!t->rows) {
-        histogram_lanes(work, t, width);
-        return;
-    }
-    for (size_t i = 0; i < t->n_examples; i++) histogram_example(work, t, i, tile_run(t, i), width);
+INLINE bool is_dense(key_window window, row r) { return window.length <= 8 * r.n_models; }
+
+/* With room on both sides, so that the next rows are likely to fit. */
+INLINE bool open_window(workspace *work, row r, key_range keys, size_t width) {
+    const uint64_t span = keys.high - keys.low, last_key = UINT64_MAX >> (64 - 8 * width);
+    uint32_t length = VECTOR_BYTES;
+    while (length <= span + span / 64 && length <= last_key) length *= 2;
+    const uint64_t margin = (length - 1 - span) / 2, last_first = last_key - (length - 1);
+    const uint64_t floor = keys.low & r.sign_bit; /* label 0, unless some are negative */
+    const uint64_t first = keys.low - floor > margin ? keys.low - margin : floor;
+    work->window = (key_window){first < last_first ? first : last_first, length};
+    buffer *counts = is_dense(work->window, r) ? &work->histogram : &work->sparse_histogram;
+    return reserve(counts, length + MAX_DOUBLED_LENGTH, sizeof(uint32_t)) != NULL;
+}
+
+INLINE bool poll_window(workspace *work, row r, uint64_t true_key, poll *votes, size_t width) {
+    /* The tile's type, and so the range of its keys, may have changed. */
+    const uint64_t last = work->window.first + (work->window.length - 1);
+    if (!work->window.length || last > UINT64_MAX >> (64 - 8 * width)) return false;
+    return is_dense(work->window, r) ? poll_dense(work, r, true_key, votes, width)
+                                     : poll_sparse(work, r, true_key, votes, width);
 }

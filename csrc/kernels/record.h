@@ -30,22 +30,18 @@ INLINE poll open_poll(uint64_t true_key, size_t true_votes) {
 }
 
 /* True if no class could reach the top with the votes that are not yet counted. */
-INLINE bool is_settled(const poll *votes, size_t uncounted) {
-    return uncounted < votes->top_votes;
-}
+INLINE bool is_settled(const poll *votes, size_t uncounted) { return uncounted < votes->top_votes; }
 
 INLINE void share_win(workspace *work, size_t n_winners, wins won) {
     work->out_of_memory |= !bvd_totals_share(&work->sums, n_winners, won);
 }
 
-INLINE void describe(workspace *work, const tile *t, size_t index, poll votes,
-                     size_t n_winners) {
+INLINE void describe(workspace *work, const tile *t, size_t index, poll votes, size_t n_winners) {
     bvd_describe_example(work->examples, t->first + index, t->n_models, &votes, n_winners,
                          (int64_t)(votes.lowest - sign_bit(t->type)));
 }
 
-INLINE void record(workspace *work, const tile *t, size_t index, uint64_t true_key,
-                   poll votes) {
+INLINE void record(workspace *work, const tile *t, size_t index, uint64_t true_key, poll votes) {
     const size_t n_winners = work->ties == BVD_TIES_LOWEST
                                  ? votes.lowest == true_key
                                  : (votes.true_votes == votes.top_votes) * votes.n_modes;
@@ -91,7 +87,7 @@ enum {
  * and are carried into 64 bits before those can overflow. */
 typedef struct {
     vec recent[N_LANE_TOTALS];
-    vec_i64 carried[N_LANE_TOTALS];
+    vec_u64 carried[N_LANE_TOTALS];
     size_t n_recent;
 } lane_totals;
 
@@ -132,8 +128,9 @@ OUT_OF_LINE void share_lanes(workspace *work, uint64_t bits, vec n_winners, vec 
 }
 
 /* record() for the lanes in `wanted`, the first of which is example `index`. */
-INLINE void record_lanes(workspace *work, lane_totals *sums, const tile *t, size_t index,
-                         vec truth, lane_polls polls, vec wanted, bool has_lowest, size_t n_models, size_t width) {
+INLINE void record_lanes(workspace *work, lane_totals *sums, const tile *t, size_t index, vec truth,
+                         lane_polls polls, vec wanted, bool has_lowest, size_t n_models,
+                         size_t width) {
     const vec one = splat(1, 1);
     vec won = wanted & equal(polls.true_votes, polls.top_votes, 1), n_winners = polls.n_modes;
     if (has_lowest && work->ties == BVD_TIES_LOWEST) {
@@ -167,7 +164,8 @@ INLINE void fold_lanes(workspace *work, lane_totals *lanes, size_t n_recorded, s
                        size_t width) {
     carry(lanes);
     uint64_t total[N_LANE_TOTALS];
-    UNROLL for (size_t k = 0; k < N_LANE_TOTALS; k++) total[k] = sum_lanes(lanes->carried[k]) / width;
+    UNROLL for (size_t k = 0; k < N_LANE_TOTALS; k++) total[k] =
+        sum_lanes(lanes->carried[k]) / width;
     work->sums.true_votes += total[TRUE_VOTES];
     work->sums.top_votes += total[TOP_VOTES];
     work->sums.n_ties += n_recorded - total[UNTIED];

@@ -3,8 +3,7 @@
 #include "../simd/vector.h"
 #include "../tile.h"
 
-/* The processor fetches several streams at once much faster than one, and software
- * prefetching only got in its way. */
+/* The processor fetches several streams at once much faster than one. */
 enum { STREAMS = 4 };
 
 /* Each file builds on those above it. */
@@ -12,9 +11,12 @@ enum { STREAMS = 4 };
 #include "convert.h"
 #include "record.h"
 #include "transpose.h"
-#include "pairs.h"
+#include "sort.h"
+#include "strips.h"
 #include "row.h"
 #include "histogram.h"
+#include "hash_table.h"
+#include "all_classes.h"
 #include "contest_rows.h"
 #include "contest_lanes.h"
 // clang-format on
@@ -25,18 +27,21 @@ OUT_OF_LINE size_t count_rows_by_contest(workspace *work, const tile *t) {
 
 KERNEL size_t count_by_contest(workspace *work, const tile *t) {
     const size_t width = type_width(t->type);
-    /* Pairs are faster up to here, and the other kernels need more than a vector per row. */
-    if (t->n_models <= 8 + VECTOR_BYTES / width) {
-        count_by_pairs(work, t);
+    /* Strips are faster up to here, and the other kernels need more than a vector per row. */
+    if (t->n_models <= 8 + min_size(VECTOR_BYTES, 32) / width) {
+        count_by_strips(work, t);
         return 0;
     }
+#ifdef FEW_MODELS_TABLE
+    if (t->n_models <= BYTE_COUNTER_MAX) return FEW_MODELS_TABLE.count_by_contest(work, t);
+#endif
     return t->rows ? count_rows_by_contest(work, t) : WITH_WIDTH(width, contest_lanes, work, t);
 }
 
 KERNEL void count_in_full(workspace *work, const tile *t) {
     const size_t width = type_width(t->type);
-    if (t->n_models <= min_size(BYTE_COUNTER_MAX, 8 * VECTOR_BYTES / width)) {
-        count_by_pairs(work, t);
+    if (t->n_models <= (VECTOR_BYTES / width < 4 ? MAX_PAIRED_MODELS : BYTE_COUNTER_MAX)) {
+        count_by_strips(work, t);
     } else {
         WITH_WIDTH(width, histogram_tile, work, t);
     }

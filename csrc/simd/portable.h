@@ -1,9 +1,12 @@
 /* The platform's part of vector.h, for any other processor. A vector is one piece. */
 
-INLINE vec max_bytes(vec a, vec b) { return a ^ ((a ^ b) & (vec)(a < b)); }
+INLINE vec min_bytes(vec a, vec b) { return b ^ ((a ^ b) & (vec)(a < b)); }
+INLINE vec max_bytes(vec a, vec b) { return a ^ b ^ min_bytes(a, b); }
+INLINE vec min_int16(vec a, vec b) { return b ^ ((a ^ b) & (vec)((vec_i16)a < (vec_i16)b)); }
+INLINE vec max_int16(vec a, vec b) { return a ^ b ^ min_int16(a, b); }
 
-INLINE vec_i64 sum_bytes(vec v) {
-    vec_i64 sums = {0};
+INLINE vec_u64 sum_bytes(vec v) {
+    vec_u64 sums = {0};
     for (size_t i = 0; i < VECTOR_BYTES; i++) sums[0] += v[i];
     return sums;
 }
@@ -28,9 +31,7 @@ INLINE vec interleave_from(size_t start, vec a, vec b, size_t width) {
     return mixed;
 }
 
-INLINE vec interleave_low(vec a, vec b, size_t width) {
-    return interleave_from(0, a, b, width);
-}
+INLINE vec interleave_low(vec a, vec b, size_t width) { return interleave_from(0, a, b, width); }
 
 INLINE vec interleave_high(vec a, vec b, size_t width) {
     return interleave_from(VECTOR_BYTES / 2, a, b, width);

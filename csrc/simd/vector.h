@@ -5,6 +5,7 @@
  * macros. A comparison sets all bytes of a lane, so subtracting it counts a vote in
  * each of them: counters are bytes whatever the width, and overflow past 255.
  */
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <string.h>
@@ -30,6 +31,7 @@ typedef int8_t vec_i8 __attribute__((vector_size(VECTOR_BYTES)));
 typedef int16_t vec_i16 __attribute__((vector_size(VECTOR_BYTES)));
 typedef int32_t vec_i32 __attribute__((vector_size(VECTOR_BYTES)));
 typedef int64_t vec_i64 __attribute__((vector_size(VECTOR_BYTES)));
+typedef uint64_t vec_u64 __attribute__((vector_size(VECTOR_BYTES)));
 
 /* Shuffles are cheap only within pieces of this many bytes. */
 enum { PIECE_BYTES = 16 };
@@ -41,7 +43,8 @@ INLINE vec load(const void *from) {
 }
 
 /* Each platform gives these:
- *   max_bytes(a, b)          the greater of each pair of bytes
+ *   min_bytes(a, b), max_bytes(a, b), min_int16(a, b), max_int16(a, b)
+ *                            of each pair of unsigned bytes, or of signed 16-bit lanes
  *   sum_bytes(v)             partial sums of the bytes, in 64-bit lanes
  *   byte_bits(mask)          bit i is set if byte i is
  *   load_pieces(from, step)  a vector of pieces that lie `step` bytes apart
@@ -64,6 +67,8 @@ INLINE vec splat(uint64_t code, size_t width) {
     }
 }
 
+INLINE vec max_signed(size_t width) { return splat(UINT64_MAX >> (65 - 8 * width), width); }
+
 INLINE vec equal(vec a, vec b, size_t width) {
 #if defined(__SSE2__) && VECTOR_BYTES == 16
     if (width == 8) { /* SSE2 has no 64-bit comparison, and GCC would use scalars. */
@@ -79,6 +84,15 @@ INLINE vec equal(vec a, vec b, size_t width) {
     }
 }
 
+/* Adds one to the counters of the lanes in which a and b are equal. */
+INLINE vec count_equal(vec counts, vec a, vec b, size_t width) {
+#if VECTOR_BYTES == 64
+    return count_equal_by_mask(counts, a, b, width);
+#else
+    return counts - equal(a, b, width);
+#endif
+}
+
 INLINE vec less_signed(vec a, vec b, size_t width) {
     switch (width) {
     case 1: return (vec)((vec_i8)a < (vec_i8)b);
@@ -92,10 +106,12 @@ INLINE vec choose(vec mask, vec if_set, vec otherwise) {
     return (mask & if_set) | (~mask & otherwise);
 }
 
-INLINE uint64_t sum_lanes(vec_i64 v) {
-    int64_t sum = 0;
-    for (size_t i = 0; i < VECTOR_BYTES / 8; i++) sum += v[i];
-    return (uint64_t)sum;
+/* Adds the pieces first: left to itself, GCC extracts every lane. */
+INLINE uint64_t sum_lanes(vec_u64 v) {
+    typedef uint64_t piece __attribute__((vector_size(PIECE_BYTES)));
+    piece sum = {0};
+    UNROLL for (size_t i = 0; i < VECTOR_BYTES / 8; i += 2) sum += (piece){v[i], v[i + 1]};
+    return sum[0] + sum[1];
 }
 
 /* A mask of the first `count` bytes. */
@@ -122,7 +138,11 @@ INLINE uint64_t read_code(const void *from, size_t width) {
     return width == 1 ? code.u8 : width == 2 ? code.u16 : width == 4 ? code.u32 : code.u64;
 }
 
-/* The address is computed as an integer because it may lie outside the input. */
-INLINE void prefetch(const void *base, ptrdiff_t offset) {
-    __builtin_prefetch((const void *)((uintptr_t)base + (uintptr_t)offset));
+/* True for one vector in each cache line's worth. */
+INLINE bool starts_line(size_t vector) { return vector % (64 / VECTOR_BYTES) == 0; }
+
+/* Into the second-level cache. The address is computed as an integer because it may lie
+ * outside the input. */
+INLINE void prefetch(const void *base, size_t offset) {
+    __builtin_prefetch((const void *)((uintptr_t)base + offset), 0, 2);
 }

@@ -12,9 +12,12 @@ typedef __m512i native;
 #define NATIVE(name, a, b) _mm512_##name((native)(a), (native)(b))
 #endif
 
+INLINE vec min_bytes(vec a, vec b) { return (vec)NATIVE(min_epu8, a, b); }
 INLINE vec max_bytes(vec a, vec b) { return (vec)NATIVE(max_epu8, a, b); }
+INLINE vec min_int16(vec a, vec b) { return (vec)NATIVE(min_epi16, a, b); }
+INLINE vec max_int16(vec a, vec b) { return (vec)NATIVE(max_epi16, a, b); }
 
-INLINE vec_i64 sum_bytes(vec v) { return (vec_i64)NATIVE(sad_epu8, v, (vec){0}); }
+INLINE vec_u64 sum_bytes(vec v) { return (vec_u64)NATIVE(sad_epu8, v, (vec){0}); }
 
 INLINE uint64_t byte_bits(vec mask) {
 #if VECTOR_BYTES == 16
@@ -25,6 +28,20 @@ INLINE uint64_t byte_bits(vec mask) {
     return _mm512_movepi8_mask((native)mask);
 #endif
 }
+
+#if VECTOR_BYTES == 64
+/* AVX-512 compares into a mask register, and making a vector of that costs a step. */
+#define COUNT_EQUAL(bits)                                                           \
+    _mm512_mask_add_epi##bits((native)counts, NATIVE(cmpeq_epi##bits##_mask, a, b), \
+                              (native)counts, _mm512_set1_epi8(1))
+
+INLINE vec count_equal_by_mask(vec counts, vec a, vec b, size_t width) {
+    return (vec)(width == 1   ? COUNT_EQUAL(8)
+                 : width == 2 ? COUNT_EQUAL(16)
+                 : width == 4 ? COUNT_EQUAL(32)
+                              : COUNT_EQUAL(64));
+}
+#endif
 
 INLINE __m128i load_piece(const void *from) { return _mm_loadu_si128(from); }
 

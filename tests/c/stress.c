@@ -35,10 +35,10 @@ typedef struct {
 } type_info;
 
 static const type_info TYPES[] = {
-    {BVD_UINT8, 1, 0, UINT8_MAX},       {BVD_INT8, 1, INT8_MIN, INT8_MAX},
-    {BVD_UINT16, 2, 0, UINT16_MAX},     {BVD_INT16, 2, INT16_MIN, INT16_MAX},
-    {BVD_UINT32, 4, 0, UINT32_MAX},     {BVD_INT32, 4, INT32_MIN, INT32_MAX},
-    {BVD_UINT64, 8, 0, INT64_MAX},      {BVD_INT64, 8, INT64_MIN, INT64_MAX},
+    {BVD_UINT8, 1, 0, UINT8_MAX},          {BVD_INT8, 1, INT8_MIN, INT8_MAX},
+    {BVD_UINT16, 2, 0, UINT16_MAX},        {BVD_INT16, 2, INT16_MIN, INT16_MAX},
+    {BVD_UINT32, 4, 0, UINT32_MAX},        {BVD_INT32, 4, INT32_MIN, INT32_MAX},
+    {BVD_UINT64, 8, 0, INT64_MAX},         {BVD_INT64, 8, INT64_MIN, INT64_MAX},
     {BVD_FLOAT32, 4, -(1 << 24), 1 << 24}, {BVD_FLOAT64, 8, -(1LL << 50), 1LL << 50},
 };
 
@@ -62,7 +62,8 @@ static problem make_problem(void) {
     if (k > room) k = (size_t)room;
     const bool spread = below(3) == 0 && p.type.type != BVD_FLOAT32;
     const uint64_t step = spread ? room / k : 1;
-    const uint64_t first = spread || below(2) || k > (uint64_t)p.type.high ? (uint64_t)p.type.low : 0;
+    const uint64_t first =
+        spread || below(2) || k > (uint64_t)p.type.high ? (uint64_t)p.type.low : 0;
 
     p.truth = malloc(p.n * sizeof *p.truth);
     p.votes = malloc(p.n * p.m * sizeof *p.votes);
@@ -130,7 +131,8 @@ typedef struct {
 } terms;
 
 static int compare_labels(const void *a, const void *b) {
-    return (*(const int64_t *)a > *(const int64_t *)b) - (*(const int64_t *)a < *(const int64_t *)b);
+    return (*(const int64_t *)a > *(const int64_t *)b) -
+           (*(const int64_t *)a < *(const int64_t *)b);
 }
 
 /* Sorts the example's votes. */
@@ -194,8 +196,8 @@ static void check_isa(const bvd_input *in, bvd_ties ties, bvd_isa isa, const ter
     CHECK(near(summary.variance, variance) && near(summary.variance_on_unbiased, on_unbiased));
     CHECK(summary.n_examples == n && summary.n_ties == n_ties);
 
-    void *arrays[] = {out.loss, out.bias, out.variance, out.net_variance,
-                      out.c2, out.main_prediction, out.tied};
+    void *arrays[] = {
+        out.loss, out.bias, out.variance, out.net_variance, out.c2, out.main_prediction, out.tied};
     for (size_t a = 0; a < LENGTH(arrays); a++) free(arrays[a]);
 }
 

@@ -1,44 +1,62 @@
-/* Compares every model with every other, an example in each lane. The work is
- * quadratic in the models but has no branch and ignores the number of classes, so it
- * is the fastest way for few models, and for a moderate number whose votes scatter. */
+/* Counts a "strip" at a time: a vector of examples for each model. This has no branch and
+ * ignores the number of classes, so it is the fastest way for few models, and for a moderate
+ * number whose votes scatter. */
 
 enum {
-    PAIR_BLOCK = 4, /* models compared with each vector that is loaded */
-    MAX_UNROLLED_MODELS = 8,
-    /* A strip has a vector per model, and room for whole pieces and blocks. */
+    MAX_PAIRED_MODELS = 20, /* sorting is faster for more */
+    PAIR_BLOCK = 4,         /* models compared with each vector that is loaded */
+    /* Room for whole pieces and blocks, and for the sort's padding. */
     STRIP_LENGTH = BYTE_COUNTER_MAX + 1,
 };
 
-INLINE lane_polls poll_strip(const vec *strip, size_t n_models, vec truth, bool find_lowest,
-                             vec order, size_t width) {
-    /* earlier[j] counts the models before j that agree with it. It reaches the top
-     * count, less one, exactly once for each most voted class. */
-    vec earlier[STRIP_LENGTH];
+/* earlier[j] counts the models before j that agree with it. */
+INLINE void count_by_pairs(const vec *strip, size_t n_models, vec *earlier, size_t width) {
     for (size_t block = 0; block < n_models; block += PAIR_BLOCK) {
         vec labels[PAIR_BLOCK], counts[PAIR_BLOCK];
         UNROLL for (size_t j = 0; j < PAIR_BLOCK; j++) {
             labels[j] = strip[min_size(block + j, n_models - 1)];
             counts[j] = (vec){0};
-            UNROLL for (size_t k = 0; k < j; k++) counts[j] -= equal(labels[j], labels[k], width);
+            UNROLL for (size_t k = 0; k < j; k++) counts[j] =
+                count_equal(counts[j], labels[j], labels[k], width);
         }
         for (size_t k = 0; k < block; k++) {
             UNROLL for (size_t j = 0; j < PAIR_BLOCK; j++) {
-                counts[j] -= equal(labels[j], strip[k], width);
+                counts[j] = count_equal(counts[j], labels[j], strip[k], width);
             }
         }
         UNROLL for (size_t j = 0; j < PAIR_BLOCK; j++) earlier[block + j] = counts[j];
+    }
+}
+
+INLINE void count_by_sorting(vec *strip, size_t n_models, vec *earlier, size_t width) {
+    sort_lanes(strip, n_models, width);
+    vec run = earlier[0] = (vec){0};
+    for (size_t j = 1; j < n_models; j++) {
+        run = earlier[j] = (run + 1) & equal(strip[j], strip[j - 1], width);
+    }
+}
+
+INLINE lane_polls poll_strip(vec *strip, size_t n_models, vec truth, bool find_lowest, vec order,
+                             size_t width) {
+    /* It reaches the top count, less one, exactly once for each most voted class. */
+    vec earlier[STRIP_LENGTH];
+    if (n_models <= MAX_PAIRED_MODELS) {
+        count_by_pairs(strip, n_models, earlier, width);
+    } else {
+        count_by_sorting(strip, n_models, earlier, width);
     }
 
     lane_polls polls = {0};
     vec most = {0};
     for (size_t j = 0; j < n_models; j++) {
-        polls.true_votes -= equal(strip[j], truth, width);
+        polls.true_votes = count_equal(polls.true_votes, strip[j], truth, width);
         most = max_bytes(most, earlier[j]);
     }
     polls.top_votes = most + 1;
-    for (size_t j = 0; j < n_models; j++) polls.n_modes -= equal(earlier[j], most, 1);
+    for (size_t j = 0; j < n_models; j++)
+        polls.n_modes = count_equal(polls.n_modes, earlier[j], most, 1);
     if (find_lowest) {
-        vec lowest = splat(UINT64_MAX >> (65 - 8 * width), width);
+        vec lowest = max_signed(width);
         for (size_t j = 0; j < n_models; j++) {
             const vec label = strip[j] ^ order;
             const vec lower = equal(earlier[j], most, 1) & less_signed(label, lowest, width);
@@ -59,12 +77,11 @@ INLINE size_t whole_strip_examples(const tile *t, size_t width) {
     return n - n % (VECTOR_BYTES / width);
 }
 
-INLINE void pair_whole_strips(workspace *work, const tile *t, size_t n_models, bool rows,
-                              bool find_lowest, size_t width) {
+INLINE void count_whole_strips(workspace *work, const tile *t, size_t n_models, bool rows,
+                               ptrdiff_t pitch, bool find_lowest, size_t width) {
     const size_t lanes = VECTOR_BYTES / width, stop = whole_strip_examples(t, width);
     const vec order = signed_order(t->type, width);
     const char *const truths = t->truth, *const data = t->data;
-    const ptrdiff_t pitch = __builtin_constant_p(n_models) ? (ptrdiff_t)(n_models * width) : t->pitch;
     const char *models[STRIP_LENGTH];
     for (size_t j = 0; !rows && j < n_models; j++) models[j] = tile_run(t, j);
 
@@ -88,7 +105,7 @@ INLINE void pair_whole_strips(workspace *work, const tile *t, size_t n_models, b
     fold_lanes(work, &sums, stop, n_models, width);
 }
 
-INLINE void pair_last_examples(workspace *work, const tile *t, size_t width) {
+INLINE void count_last_strips(workspace *work, const tile *t, size_t width) {
     const size_t lanes = VECTOR_BYTES / width;
     lane_totals sums = {0};
     const size_t start = whole_strip_examples(t, width);
@@ -102,35 +119,37 @@ INLINE void pair_last_examples(workspace *work, const tile *t, size_t width) {
         }
         const lane_polls polls = poll_strip(strip, t->n_models, truth, needs_lowest(work),
                                             signed_order(t->type, width), width);
-        record_lanes(work, &sums, t, i, truth, polls, first_bytes(count * width), needs_lowest(work), t->n_models, width);
+        record_lanes(work, &sums, t, i, truth, polls, first_bytes(count * width),
+                     needs_lowest(work), t->n_models, width);
     }
     fold_lanes(work, &sums, t->n_examples - start, t->n_models, width);
 }
 
-INLINE void pair_layout(workspace *work, const tile *t, size_t n_models, size_t width) {
+INLINE void count_strips_of_layout(workspace *work, const tile *t, size_t n_models, ptrdiff_t pitch,
+                                   size_t width) {
     if (needs_lowest(work)) {
-        pair_whole_strips(work, t, n_models, t->rows, true, width);
+        count_whole_strips(work, t, n_models, t->rows, pitch, true, width);
     } else if (t->rows) {
-        pair_whole_strips(work, t, n_models, true, false, width);
+        count_whole_strips(work, t, n_models, true, pitch, false, width);
     } else {
-        pair_whole_strips(work, t, n_models, false, false, width);
+        count_whole_strips(work, t, n_models, false, pitch, false, width);
     }
 }
 
-INLINE void pair_tile(workspace *work, const tile *t, size_t width) {
-    /* A constant count keeps a short strip in registers. */
+INLINE void count_strips_of_width(workspace *work, const tile *t, size_t width) {
+    /* A constant count and pitch keep a short strip in registers. */
     const bool has_gaps = t->rows && t->pitch != (ptrdiff_t)(t->n_models * width);
     switch (has_gaps ? 0 : t->n_models) {
-    case 2: pair_layout(work, t, 2, width); break;
-    case 3: pair_layout(work, t, 3, width); break;
-    case 4: pair_layout(work, t, 4, width); break;
-    case 5: pair_layout(work, t, 5, width); break;
-    default: pair_layout(work, t, t->n_models, width);
+    case 2: count_strips_of_layout(work, t, 2, 2 * (ptrdiff_t)width, width); break;
+    case 3: count_strips_of_layout(work, t, 3, 3 * (ptrdiff_t)width, width); break;
+    case 4: count_strips_of_layout(work, t, 4, 4 * (ptrdiff_t)width, width); break;
+    case 5: count_strips_of_layout(work, t, 5, 5 * (ptrdiff_t)width, width); break;
+    default: count_strips_of_layout(work, t, t->n_models, t->pitch, width);
     }
-    pair_last_examples(work, t, width);
+    if (whole_strip_examples(t, width) < t->n_examples) count_last_strips(work, t, width);
 }
 
 /* For at most BYTE_COUNTER_MAX models. */
-OUT_OF_LINE void count_by_pairs(workspace *work, const tile *t) {
-    WITH_WIDTH(type_width(t->type), pair_tile, work, t);
+OUT_OF_LINE void count_by_strips(workspace *work, const tile *t) {
+    WITH_WIDTH(type_width(t->type), count_strips_of_width, work, t);
 }
