@@ -14,9 +14,11 @@ INLINE void transpose_pieces(const char *from, ptrdiff_t pitch, vec *out, size_t
             mixed[2 * i] = interleave_low(v[i], v[i + half], width);
             mixed[2 * i + 1] = interleave_high(v[i], v[i + half], width);
         }
-        UNROLL for (size_t i = 0; i < count; i++) v[i] = mixed[i];
+        UNROLL for (size_t i = 0; i < count; i++)
+            v[i] = mixed[i];
     }
-    UNROLL for (size_t i = 0; i < count; i++) out[i] = v[i];
+    UNROLL for (size_t i = 0; i < count; i++)
+        out[i] = v[i];
 }
 
 /* Copies one example of either layout, putting its labels `step` bytes apart. */

@@ -110,7 +110,8 @@ INLINE vec choose(vec mask, vec if_set, vec otherwise) {
 INLINE uint64_t sum_lanes(vec_u64 v) {
     typedef uint64_t piece __attribute__((vector_size(PIECE_BYTES)));
     piece sum = {0};
-    UNROLL for (size_t i = 0; i < VECTOR_BYTES / 8; i += 2) sum += (piece){v[i], v[i + 1]};
+    UNROLL for (size_t i = 0; i < VECTOR_BYTES / 8; i += 2)
+        sum += (piece){v[i], v[i + 1]};
     return sum[0] + sum[1];
 }
 
