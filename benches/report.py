@@ -16,7 +16,7 @@ TITLES = {
 
 
 def report(figures):
-    """`figures` maps (case, contender) to seconds, and (case, "read") to bvd's time over the read."""
+    """`figures` maps (case, contender) to seconds, but for "read" to bvd's time over it."""
     cases = [case for case, contender in figures if contender == "bvd"]
     for votes, n_cells in dict.fromkeys(case[:2] for case in cases):
         group = [case for case in cases if case[:2] == (votes, n_cells)]
