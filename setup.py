@@ -24,7 +24,7 @@ def core_files(pattern: str) -> list[str]:
 
 setup(
     ext_modules=[
-        extension("bvd._core", core_files("*.c"), core_files("*.h")),
+        extension("bvd._core", core_files("*.c"), [*core_files("*.h"), "bvd/_core.pxd"]),
         extension("bvd._inputs._factorize", [], []),
     ],
     options={"bdist_wheel": {"py_limited_api": "cp311"}},

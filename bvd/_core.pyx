@@ -1,60 +1,12 @@
 # cython: language_level=3, auto_pickle=False
 """The binding to csrc/bvd.h: buffers in, calls without the GIL out, no arithmetic."""
 
-from cpython.buffer cimport PyBUF_RECORDS_RO, PyBuffer_Release, PyObject_GetBuffer
+from cpython.buffer cimport (
+    PyBUF_C_CONTIGUOUS, PyBUF_STRIDES, PyBUF_WRITABLE, PyBuffer_Release, PyObject_GetBuffer
+)
 from cpython.mem cimport PyMem_Calloc, PyMem_Free
-from libc.stddef cimport ptrdiff_t
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 
-
-cdef extern from "bvd.h" nogil:
-    ctypedef enum bvd_status:
-        BVD_OK, BVD_UNREADABLE_LABEL, BVD_OUT_OF_MEMORY
-    ctypedef enum bvd_type:
-        BVD_UINT8, BVD_INT8, BVD_UINT16, BVD_INT16, BVD_UINT32, BVD_INT32
-        BVD_UINT64, BVD_INT64, BVD_FLOAT16, BVD_FLOAT32, BVD_FLOAT64
-    ctypedef enum bvd_ties:
-        BVD_TIES_AVERAGE, BVD_TIES_LOWEST
-    ctypedef enum bvd_isa:
-        BVD_ISA_BASELINE, BVD_ISA_AVX2, BVD_ISA_AVX512
-
-    ctypedef struct bvd_lookup:
-        const int32_t *table
-        int32_t first
-        uint32_t length
-    ctypedef struct bvd_column:
-        const void *data
-        bvd_type type
-        ptrdiff_t stride
-        bint byte_swapped
-        bvd_lookup lookup
-    ctypedef struct bvd_input:
-        size_t n_examples, n_models
-        bvd_column truth, matrix
-        const bvd_column *columns
-        ptrdiff_t model_stride
-    ctypedef struct bvd_summary:
-        double loss, bias, variance, net_variance
-        double variance_on_unbiased, variance_on_biased, plain_variance_on_biased
-        uint64_t n_examples, n_ties
-    ctypedef struct bvd_examples:
-        double *loss
-        double *bias
-        double *variance
-        double *net_variance
-        double *c2
-        int64_t *main_prediction
-        uint8_t *tied
-    ctypedef struct bvd_tally:
-        pass
-
-    bint bvd_isa_supported(bvd_isa)
-    bvd_status bvd_tally_new(const bvd_input *, bvd_ties, bvd_isa, bvd_tally **)
-    void bvd_tally_free(bvd_tally *)
-    bvd_status bvd_tally_add(bvd_tally *, size_t, size_t, const bvd_examples *)
-    bvd_status bvd_tally_merge(bvd_tally *, const bvd_tally *)
-    bvd_summary bvd_tally_summary(const bvd_tally *)
-
+from bvd._problem import BadValue, UnreadableLabel
 
 cdef dict TYPES = {
     ("b", 1): BVD_UINT8,
@@ -62,14 +14,21 @@ cdef dict TYPES = {
     ("i", 1): BVD_INT8, ("i", 2): BVD_INT16, ("i", 4): BVD_INT32, ("i", 8): BVD_INT64,
     ("f", 2): BVD_FLOAT16, ("f", 4): BVD_FLOAT32, ("f", 8): BVD_FLOAT64,
 }
+cdef dict FORMS = {
+    "labels": BVD_LABELS, "values": BVD_VALUES,
+    "probabilities": BVD_PROBABILITIES, "logits": BVD_LOGITS,
+}
+cdef dict LOSSES = {
+    "zero_one": BVD_ZERO_ONE, "costs": BVD_COSTS, "kohavi_wolpert": BVD_KOHAVI_WOLPERT,
+    "squared": BVD_SQUARED, "absolute": BVD_ABSOLUTE, "log": BVD_LOG, "brier": BVD_BRIER,
+}
 cdef dict TIES = {"average": BVD_TIES_AVERAGE, "lowest": BVD_TIES_LOWEST}
 cdef dict ISAS = {"baseline": BVD_ISA_BASELINE, "avx2": BVD_ISA_AVX2, "avx512": BVD_ISA_AVX512}
 
 INSTRUCTION_SETS = tuple([name for name, isa in ISAS.items() if bvd_isa_supported(isa)])
 
-
-class UnreadableLabel(Exception):
-    """The core met a label that it cannot read as an integer."""
+cdef enum:
+    MAX_OTHER_BUFFERS = 20  # Weights, costs and the per-example arrays.
 
 
 cdef int check(bvd_status status) except -1:
@@ -83,34 +42,39 @@ cdef int check(bvd_status status) except -1:
 
 
 cdef class Input:
-    """Holds the buffers of one problem open, for any number of tallies."""
+    """Holds the buffers of one problem open, for any number of threads."""
 
-    cdef bvd_input c
+    cdef bvd_problem c
+    cdef bvd_examples examples
+    cdef bint has_examples
+    cdef bvd_isa isa
     cdef bvd_column *columns
     cdef Py_buffer *buffers
     cdef size_t n_buffers
     cdef list lookups
 
-    def __cinit__(self, truth, list predictions not None):
-        cdef size_t n_parts = len(predictions), j
-        cdef Py_buffer *view
+    def __cinit__(self, problem, str instruction_set, dict examples=None):
+        truth, predictions = problem.truth, problem.predictions
+        cdef size_t n_truths = len(truth.parts), n_parts = n_truths + len(predictions.parts)
         self.lookups = []
-        self.buffers = <Py_buffer *> PyMem_Calloc(n_parts + 1, sizeof(Py_buffer))
+        self.buffers = <Py_buffer *> PyMem_Calloc(n_parts + MAX_OTHER_BUFFERS, sizeof(Py_buffer))
         self.columns = <bvd_column *> PyMem_Calloc(n_parts, sizeof(bvd_column))
         if not self.buffers or not self.columns:
             raise MemoryError
 
-        self.c.n_examples = len(truth.values)
-        self.open_column(truth, &self.c.truth, 1)
-        if n_parts == 1 and predictions[0].values.ndim == 2:
-            view = self.open_column(predictions[0], &self.c.matrix, 2)
-            self.c.n_models = view.shape[1]
-            self.c.model_stride = view.strides[1]
-        else:
-            for j in range(n_parts):
-                self.open_column(predictions[j], &self.columns[j], 1)
-            self.c.n_models = n_parts
-            self.c.columns = self.columns
+        cdef bvd_problem *c = &self.c
+        self.isa, c.loss, c.ties = ISAS[instruction_set], LOSSES[problem.loss], TIES[problem.ties]
+        c.n_examples = len(truth.parts[0].values)
+        self.open_source(truth, &c.truth, self.columns)
+        self.open_source(predictions, &c.predictions, self.columns + n_truths)
+        c.n_classes, c.positive, c.unbiased = problem.n_classes, problem.positive, problem.unbiased
+        c.threshold, c.tolerance = problem.threshold, problem.tolerance
+        c.omit, c.has_gap_label, c.gap_label = problem.omit, problem.gap is not None, problem.gap or 0
+        c.costs = self.doubles(problem.costs, c.n_classes * c.n_classes, 0)
+        c.sample_weight = self.doubles(problem.sample_weight, c.n_examples, 0)
+        c.model_weight = self.doubles(problem.model_weight, c.predictions.n_models, 0)
+        if examples is not None:
+            self.open_examples(examples)
 
     def __dealloc__(self):
         for j in range(self.n_buffers):
@@ -118,17 +82,60 @@ cdef class Input:
         PyMem_Free(self.buffers)
         PyMem_Free(self.columns)
 
-    cdef Py_buffer *open_column(self, codes, bvd_column *column, int ndim) except NULL:
+    def measure(self, size_t start, size_t stop):
+        """The fields of ``bvd_sums``."""
+        cdef bvd_sums sums
+        cdef bvd_status status
+        cdef const bvd_examples *examples = &self.examples if self.has_examples else NULL
+        with nogil:
+            status = bvd_measure(&self.c, self.isa, start, stop, &sums, examples)
+        if status == BVD_BAD_VALUE:
+            raise BadValue(sums.bad_start, sums.bad_stop)
+        check(status)
+        return sums
+
+    cdef Py_buffer *open(self, array, int flags) except NULL:
         cdef Py_buffer *view = &self.buffers[self.n_buffers]
+        PyObject_GetBuffer(array, view, flags)
+        self.n_buffers += 1
+        return view
+
+    cdef void *flat(self, array, size_t n_bytes, int flags) except NULL:
+        cdef Py_buffer *view = self.open(array, PyBUF_C_CONTIGUOUS | flags)
+        if <size_t> view.len != n_bytes or <size_t> view.buf % view.itemsize:
+            raise ValueError("an array has the wrong size, or is not aligned")
+        return view.buf
+
+    cdef double *doubles(self, array, size_t count, int flags) except? NULL:
+        return NULL if array is None else <double *> self.flat(array, count * sizeof(double), flags)
+
+    cdef open_source(self, source, bvd_source *c, bvd_column *columns):
+        cdef list parts = source.parts
+        c.form, c.width = FORMS[source.form], source.width
+        cdef int ndim = 1 + (c.width > 0)
+        cdef Py_buffer *view
+        if len(parts) == 1:
+            is_matrix = parts[0].values.ndim > ndim
+            view = self.open_column(parts[0], &c.matrix, ndim + is_matrix, c.width)
+            c.n_models = view.shape[1] if is_matrix else 1
+            c.model_stride = view.strides[1] if is_matrix else 0
+        else:
+            for j in range(len(parts)):
+                self.open_column(parts[j], &columns[j], ndim, c.width)
+            c.n_models, c.columns = len(parts), columns
+
+    cdef Py_buffer *open_column(self, codes, bvd_column *column, int ndim, size_t width) except NULL:
         cdef const int32_t[::1] table
         values, lookup, first = codes
-        PyObject_GetBuffer(values, view, PyBUF_RECORDS_RO)
-        self.n_buffers += 1
+        cdef Py_buffer *view = self.open(values, PyBUF_STRIDES)
         if view.ndim != ndim or <size_t> view.shape[0] != self.c.n_examples:
             raise ValueError("every array needs one row per example")
+        if width and <size_t> view.shape[ndim - 1] != width:
+            raise ValueError("an array's last axis differs from its source's width")
         dtype = values.dtype
         column.data = view.buf
         column.stride = view.strides[0]
+        column.class_stride = view.strides[ndim - 1]
         column.type = TYPES[dtype.kind, view.itemsize]
         column.byte_swapped = not dtype.isnative
         if lookup is not None:
@@ -137,52 +144,57 @@ cdef class Input:
             column.lookup = bvd_lookup(&table[0], first, table.shape[0])
         return view
 
-
-cdef class Examples:
-    """The arrays that receive each example's terms."""
-
-    cdef bvd_examples c
-    cdef size_t length
-    cdef tuple arrays
-
-    def __cinit__(
-        self, *, double[::1] loss, double[::1] bias, double[::1] variance,
-        double[::1] net_variance, double[::1] c2, int64_t[::1] main_prediction, uint8_t[::1] tied,
-    ):
-        self.arrays = (loss, bias, variance, net_variance, c2, main_prediction, tied)
-        self.length = min([len(array) for array in self.arrays])
-        self.c = bvd_examples(
-            &loss[0], &bias[0], &variance[0], &net_variance[0], &c2[0],
-            &main_prediction[0], &tied[0],
-        )
+    cdef open_examples(self, dict arrays):
+        cdef bvd_examples *out = &self.examples
+        cdef size_t n = self.c.n_examples, n_values = n * max(self.c.predictions.width, <size_t> 1)
+        cdef int write = PyBUF_WRITABLE
+        out.loss = self.doubles(arrays["loss"], n, write)
+        out.noise = self.doubles(arrays["noise"], n, write)
+        out.bias = self.doubles(arrays["bias"], n, write)
+        out.variance = self.doubles(arrays["variance"], n, write)
+        out.noise_effect = self.doubles(arrays["noise_effect"], n, write)
+        out.net_variance = self.doubles(arrays["net_variance"], n, write)
+        out.c1 = self.doubles(arrays["c1"], n, write)
+        out.c2 = self.doubles(arrays["c2"], n, write)
+        main, optimal = arrays["main_prediction"], arrays["optimal_prediction"]
+        if self.c.loss in (BVD_ZERO_ONE, BVD_COSTS):
+            out.main_label = <int32_t *> self.flat(main, n * sizeof(int32_t), write)
+            out.optimal_label = <int32_t *> self.flat(optimal, n * sizeof(int32_t), write)
+            out.variance_on_unbiased = self.doubles(arrays["variance_on_unbiased"], n, write)
+            out.margin = self.doubles(arrays["margin"], n, write)
+            out.order_correct = <uint8_t *> self.flat(arrays["order_correct"], n, write)
+            out.tied = <uint8_t *> self.flat(arrays["tied"], n, write)
+        else:
+            out.main_values = self.doubles(main, n_values, write)
+            out.optimal_values = self.doubles(optimal, n_values, write)
+        self.has_examples = True
 
 
 cdef class Tally:
-    """Running totals, for one thread at a time."""
+    """Exact totals of plain zero-one loss, for one thread at a time."""
 
     cdef bvd_tally *c
     cdef Input input
 
-    def __cinit__(self, Input input not None, str ties, str instruction_set):
+    def __cinit__(self, Input input not None):
+        cdef bvd_input labels
         self.input = input
-        check(bvd_tally_new(&input.c, TIES[ties], ISAS[instruction_set], &self.c))
+        labels.n_examples, labels.truth = input.c.n_examples, input.c.truth.matrix
+        labels.predictions, labels.n_classes = input.c.predictions, input.c.n_classes
+        check(bvd_tally_new(&labels, input.c.ties, input.isa, &self.c))
 
     def __dealloc__(self):
         bvd_tally_free(self.c)
 
-    def add(self, size_t start, size_t stop, Examples examples):
-        cdef const bvd_examples *out = NULL
+    def add(self, size_t start, size_t stop):
         cdef bvd_status status
-        if examples is not None:
-            if stop > examples.length:
-                raise ValueError("the output arrays are too short")
-            out = &examples.c
         with nogil:
-            status = bvd_tally_add(self.c, start, stop, out)
+            status = bvd_tally_add(self.c, start, stop)
         check(status)
 
     def merge(self, Tally other not None):
         check(bvd_tally_merge(self.c, other.c))
 
     def summary(self):
+        """The fields of ``bvd_summary``."""
         return bvd_tally_summary(self.c)

@@ -1,5 +1,5 @@
 /* The choice of instruction set, at run time. */
-#include "tile.h"
+#include "kernels.h"
 
 const kernel_table *bvd_kernels(bvd_isa isa) {
 #ifdef __x86_64__

@@ -1,9 +1,9 @@
 /* The kernels for AVX2. */
-#include "tile.h"
+#include "kernels.h"
 
 #ifdef __x86_64__
 #define VECTOR_BYTES 32
 #define TARGET "avx2,bmi2"
 #define KERNEL_TABLE bvd_kernels_avx2
-#include "kernels/table.h"
+#include "kernel_table.h"
 #endif

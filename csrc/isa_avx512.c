@@ -1,5 +1,5 @@
 /* The kernels for AVX-512. */
-#include "tile.h"
+#include "kernels.h"
 
 #ifdef __x86_64__
 #define VECTOR_BYTES 64
@@ -7,5 +7,5 @@
 #define KERNEL_TABLE bvd_kernels_avx512
 /* Short contests are mostly sums across a vector and choices by mask, which are faster in AVX2. */
 #define FEW_MODELS_TABLE bvd_kernels_avx2
-#include "kernels/table.h"
+#include "kernel_table.h"
 #endif

@@ -1,5 +1,7 @@
 #include "staging.h"
 
+#include "run.h"
+
 enum {
     /* Of input: so little that the processor keeps fetching while a tile is counted. */
     ROWS_TILE_BYTES = 4 << 10,
@@ -7,7 +9,6 @@ enum {
     LANES_TILE_BYTES = 768 << 10,
     MAX_RUN_BYTES = 16 << 10, /* of each model, in a lanes tile */
     MAX_TILE_ROWS = 16 << 10,
-    CHUNK_LABELS = 1024,
     MIN_RUN_LABELS = 16, /* shorter runs cost more in calls than a strided read does */
 };
 
@@ -24,32 +25,22 @@ static bool is_plain(const bvd_column *column, bvd_type type) {
     return is_native(column, type) && column->stride == (ptrdiff_t)type_width(type);
 }
 
-static size_t magnitude(ptrdiff_t stride) { return stride < 0 ? -(size_t)stride : (size_t)stride; }
-
-static bool rows_are_adjacent(const bvd_input *in) {
+static bool rows_are_adjacent(const bvd_source *in) {
     return in->matrix.stride == (ptrdiff_t)in->n_models * in->model_stride;
 }
 
-static bvd_column model_column(const bvd_input *in, size_t model) {
-    if (in->columns) return in->columns[model];
-    bvd_column column = in->matrix;
-    column.data = (const char *)column.data + (ptrdiff_t)model * in->model_stride;
-    return column;
-}
-
-tile_reader bvd_reader_open(const bvd_input *in, const kernel_table *kernels) {
-    tile_reader reader = {.input = *in, .kernels = kernels};
+tile_reader bvd_reader_open(const bvd_input *input, const kernel_table *kernels) {
+    const bvd_source *in = &input->predictions;
+    tile_reader reader = {.input = *input, .kernels = kernels};
     if (in->columns) {
-        reader.readable_in_place = reader.all_uint64 = true;
+        reader.readable_in_place = true;
         for (size_t j = 0; j < in->n_models; j++) {
-            reader.all_uint64 &= in->columns[j].type == BVD_UINT64;
             reader.readable_in_place &= is_plain(&in->columns[j], in->columns[0].type);
         }
         return reader;
     }
     const bvd_column *matrix = &in->matrix;
     const ptrdiff_t width = (ptrdiff_t)type_width(matrix->type);
-    reader.all_uint64 = matrix->type == BVD_UINT64;
     if (is_native(matrix, matrix->type) && in->model_stride == width && in->n_models > 1 &&
         matrix->stride >= (ptrdiff_t)in->n_models * width) {
         reader.readable_in_place = reader.rows = true;
@@ -67,79 +58,48 @@ void bvd_reader_close(tile_reader *reader) {
     free(reader->predictions.data);
 }
 
-/* ---- One run of labels ------------------------------------------------- */
+#define FIND_TOP(unsigned_integer)                 \
+    do {                                           \
+        const unsigned_integer *codes = labels;    \
+        unsigned_integer top = 0;                  \
+        for (size_t i = 0; i < count; i++) {       \
+            top = codes[i] > top ? codes[i] : top; \
+        }                                          \
+        return top;                                \
+    } while (0)
 
-#define GATHER(unsigned_integer, swap)                                  \
-    for (size_t i = 0; i < count; i++) {                                \
-        unsigned_integer bits;                                          \
-        memcpy(&bits, from + (ptrdiff_t)i * stride, sizeof bits);       \
-        ((unsigned_integer *)to)[i] = byte_swapped ? swap(bits) : bits; \
-    }
-
-static void gather(const char *restrict from, ptrdiff_t stride, bool byte_swapped,
-                   void *restrict to, size_t count, size_t width) {
+static uint64_t greatest_code(const void *labels, size_t count, size_t width) {
     switch (width) {
-    case 1: GATHER(uint8_t, (uint8_t)) break;
-    case 2: GATHER(uint16_t, __builtin_bswap16) break;
-    case 4: GATHER(uint32_t, __builtin_bswap32) break;
-    default: GATHER(uint64_t, __builtin_bswap64)
+    case 1: FIND_TOP(uint8_t);
+    case 2: FIND_TOP(uint16_t);
+    case 4: FIND_TOP(uint32_t);
+    default: FIND_TOP(uint64_t);
     }
 }
 
-static bool look_up(bvd_lookup lookup, int32_t *labels, size_t count) {
-    int32_t any_negative = 0;
-    for (size_t i = 0; i < count; i++) {
-        const uint32_t index = (uint32_t)labels[i] - (uint32_t)lookup.first;
-        if (index >= lookup.length) return false;
-        any_negative |= labels[i] = lookup.table[index];
-    }
-    return any_negative >= 0;
+static bool stage_run(const tile_reader *reader, bvd_column run, size_t start, size_t count,
+                      void *to, bvd_type type) {
+    if (!bvd_read_run(reader->kernels, run, start, count, to, type)) return false;
+    if (!reader->input.n_classes) return true;
+    const uint64_t top = greatest_code(to, count, type_width(type));
+    return top < reader->input.n_classes && !(top & sign_bit(type));
 }
-
-/* Converts `count` labels, from index `start` on. False if one does not fit `type`. */
-static bool stage_run(const kernel_table *kernels, bvd_column run, size_t start, size_t count,
-                      char *to, bvd_type type) {
-    const size_t width = type_width(run.type);
-    const bool contiguous = run.stride == (ptrdiff_t)width && !run.byte_swapped;
-    const size_t step = contiguous && !run.lookup.table ? count : CHUNK_LABELS;
-    for (size_t done = 0; done < count; done += step) {
-        const size_t n = min_size(step, count - done);
-        const void *from = (const char *)run.data + (ptrdiff_t)(start + done) * run.stride;
-        bvd_type from_type = run.type;
-        _Alignas(CACHE_LINE) char gathered[CHUNK_LABELS * sizeof(uint64_t)];
-        _Alignas(CACHE_LINE) int32_t renamed[CHUNK_LABELS];
-        if (!contiguous) {
-            gather(from, run.stride, run.byte_swapped, gathered, n, width);
-            from = gathered;
-        }
-        if (run.lookup.table) {
-            if (!kernels->convert(from, from_type, renamed, BVD_INT32, n)) return false;
-            if (!look_up(run.lookup, renamed, n)) return false;
-            from = renamed;
-            from_type = BVD_INT32;
-        }
-        if (!kernels->convert(from, from_type, to + done * type_width(type), type, n)) return false;
-    }
-    return true;
-}
-
-/* ---- Tiles ------------------------------------------------------------- */
 
 static bvd_status read_truth(tile_reader *reader, tile *t) {
     const bvd_column *truth = &reader->input.truth;
-    if (is_plain(truth, t->type)) {
+    if (is_plain(truth, t->type) && !reader->input.n_classes) {
         t->truth = (const char *)truth->data + t->first * type_width(t->type);
         return BVD_OK;
     }
     char *to = reserve(&reader->truth, t->n_examples, type_width(t->type));
     if (!to) return BVD_OUT_OF_MEMORY;
     t->truth = to;
-    const bool fits = stage_run(reader->kernels, *truth, t->first, t->n_examples, to, t->type);
+    const bool fits = stage_run(reader, *truth, t->first, t->n_examples, to, t->type);
     return fits ? BVD_OK : BVD_UNREADABLE_LABEL;
 }
 
 static bvd_status read_in_place(tile_reader *reader, tile *t) {
-    const bvd_input *in = &reader->input;
+    const bvd_source *in = &reader->input.predictions;
     const bvd_column first_model = model_column(in, 0);
     t->type = first_model.type;
     t->n_examples =
@@ -147,12 +107,13 @@ static bvd_status read_in_place(tile_reader *reader, tile *t) {
     t->columns = in->columns;
     t->data = (const char *)first_model.data + (ptrdiff_t)t->first * first_model.stride;
     t->pitch = t->rows ? first_model.stride : in->model_stride;
-    t->spare_bytes = (in->n_examples - t->first - t->n_examples) * (size_t)first_model.stride;
+    t->spare_bytes =
+        (reader->input.n_examples - t->first - t->n_examples) * (size_t)first_model.stride;
     return read_truth(reader, t);
 }
 
 static bvd_status stage_rows(tile_reader *reader, tile *t) {
-    const bvd_input *in = &reader->input;
+    const bvd_source *in = &reader->input.predictions;
     const size_t row_bytes = t->n_models * type_width(t->type);
     const size_t fitting = ROWS_TILE_BYTES / (t->n_models * type_width(in->matrix.type));
     /* Rows short enough for strips come in whole vectors of examples. */
@@ -170,7 +131,7 @@ static bvd_status stage_rows(tile_reader *reader, tile *t) {
     for (size_t i = 0; i < t->n_examples; i += rows_per_run) {
         run.data = (const char *)in->matrix.data + (ptrdiff_t)(t->first + i) * in->matrix.stride;
         const size_t count = rows_per_run * t->n_models;
-        if (!stage_run(reader->kernels, run, 0, count, to + i * row_bytes, t->type)) {
+        if (!stage_run(reader, run, 0, count, to + i * row_bytes, t->type)) {
             return BVD_UNREADABLE_LABEL;
         }
     }
@@ -189,8 +150,8 @@ static bvd_status stage_lanes(tile_reader *reader, tile *t) {
     t->pitch = (ptrdiff_t)pitch;
 
     for (size_t j = 0; j < t->n_models; j++) {
-        const bvd_column run = model_column(&reader->input, j);
-        if (!stage_run(reader->kernels, run, t->first, t->n_examples, to + j * pitch, t->type)) {
+        const bvd_column run = model_column(&reader->input.predictions, j);
+        if (!stage_run(reader, run, t->first, t->n_examples, to + j * pitch, t->type)) {
             return BVD_UNREADABLE_LABEL;
         }
     }
@@ -200,7 +161,8 @@ static bvd_status stage_lanes(tile_reader *reader, tile *t) {
 /* Strips take longer to count than to read, and narrower labels put more examples in each.
  * The limits are where narrowing stopped paying for itself. */
 static bool should_stage(const tile_reader *reader, bool in_full) {
-    const bvd_input *in = &reader->input;
+    const bvd_source *in = &reader->input.predictions;
+    if (reader->input.n_classes) return true;
     if (in_full) return !reader->rows || in->n_models <= BYTE_COUNTER_MAX;
     const size_t width = type_width(model_column(in, 0).type);
     const size_t narrow = type_width(STAGING_TYPES[reader->type_index]);
@@ -210,7 +172,7 @@ static bool should_stage(const tile_reader *reader, bool in_full) {
 bvd_status bvd_read_tile(tile_reader *reader, size_t start, size_t stop, bool in_full, tile *out) {
     const tile whole = {.first = start,
                         .n_examples = stop - start,
-                        .n_models = reader->input.n_models,
+                        .n_models = reader->input.predictions.n_models,
                         .rows = reader->rows};
     if (reader->readable_in_place && !should_stage(reader, in_full)) {
         *out = whole;
@@ -218,14 +180,12 @@ bvd_status bvd_read_tile(tile_reader *reader, size_t start, size_t stop, bool in
         /* A true label may be too wide for the predictions' type. */
         if (status != BVD_UNREADABLE_LABEL) return status;
     }
-    /* Only uint64 predictions go on to the last type, so that it is clear how to read
-     * the main predictions that wrap. */
-    const size_t n_types = N_STAGING_TYPES - !reader->all_uint64;
     for (;; reader->type_index++) {
         *out = whole;
         out->type = STAGING_TYPES[reader->type_index];
         bvd_status status = out->rows ? stage_rows(reader, out) : stage_lanes(reader, out);
         if (status == BVD_OK) status = read_truth(reader, out);
-        if (status != BVD_UNREADABLE_LABEL || reader->type_index + 1 == n_types) return status;
+        if (status != BVD_UNREADABLE_LABEL || reader->type_index + 1 == N_STAGING_TYPES)
+            return status;
     }
 }

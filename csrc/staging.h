@@ -4,14 +4,13 @@
 #ifndef BVD_STAGING_H
 #define BVD_STAGING_H
 
-#include "tile.h"
+#include "kernels.h"
 
 typedef struct {
     bvd_input input;
     const kernel_table *kernels;
     bool readable_in_place;
     bool rows;
-    bool all_uint64;
     size_t type_index; /* the narrowest staging type that has not yet failed */
     buffer truth;
     buffer predictions;

@@ -1,4 +1,5 @@
-/* The public functions: they walk the input tile by tile and pick a kernel for each. */
+/* The exact count: it walks the input tile by tile and picks a kernel for each. */
+#include "run.h"
 #include "staging.h"
 
 /* A contest is tried on a few examples first. While it fails on over an eighth of
@@ -13,10 +14,8 @@ struct bvd_tally {
 };
 
 static bool is_valid(const bvd_input *in) {
-    bool valid = in->n_models > 0 && (unsigned)in->truth.type <= BVD_FLOAT64;
-    if (!in->columns) return valid && (unsigned)in->matrix.type <= BVD_FLOAT64;
-    for (size_t j = 0; j < in->n_models; j++) valid &= (unsigned)in->columns[j].type <= BVD_FLOAT64;
-    return valid;
+    return (unsigned)in->truth.type <= BVD_FLOAT64 && has_valid_types(&in->predictions) &&
+           in->predictions.form == BVD_LABELS && !in->predictions.width;
 }
 
 bvd_status bvd_tally_new(const bvd_input *input, bvd_ties ties, bvd_isa isa, bvd_tally **tally) {
@@ -59,10 +58,8 @@ static void count_tile(bvd_tally *tally, const tile *t) {
     tally->work.sums.n_examples += t->n_examples;
 }
 
-bvd_status bvd_tally_add(bvd_tally *tally, size_t start, size_t stop,
-                         const bvd_examples *examples) {
+bvd_status bvd_tally_add(bvd_tally *tally, size_t start, size_t stop) {
     if (start > stop || stop > tally->reader.input.n_examples) return BVD_INVALID_ARGUMENT;
-    tally->work.examples = examples;
     while (start < stop) {
         const bool in_full = tally->left_to_count_in_full > 0;
         const bool on_trial = !in_full && !tally->contests_succeed;
@@ -79,21 +76,20 @@ bvd_status bvd_tally_add(bvd_tally *tally, size_t start, size_t stop,
 
 bvd_status bvd_tally_merge(bvd_tally *tally, const bvd_tally *other) {
     if (tally == other || tally->work.ties != other->work.ties ||
-        tally->reader.input.n_models != other->reader.input.n_models) {
+        tally->reader.input.predictions.n_models != other->reader.input.predictions.n_models) {
         return BVD_INVALID_ARGUMENT;
     }
     return bvd_totals_merge(&tally->work.sums, &other->work.sums) ? BVD_OK : BVD_OUT_OF_MEMORY;
 }
 
 bvd_summary bvd_tally_summary(const bvd_tally *tally) {
-    return bvd_totals_summary(&tally->work.sums, tally->reader.input.n_models);
+    return bvd_totals_summary(&tally->work.sums, tally->reader.input.predictions.n_models);
 }
 
-bvd_status bvd_decompose(const bvd_input *input, bvd_ties ties, bvd_summary *summary,
-                         const bvd_examples *examples) {
+bvd_status bvd_decompose(const bvd_input *input, bvd_ties ties, bvd_summary *summary) {
     bvd_tally *tally;
     bvd_status status = bvd_tally_new(input, ties, bvd_isa_best(), &tally);
-    if (status == BVD_OK) status = bvd_tally_add(tally, 0, input->n_examples, examples);
+    if (status == BVD_OK) status = bvd_tally_add(tally, 0, input->n_examples);
     if (status == BVD_OK) *summary = bvd_tally_summary(tally);
     bvd_tally_free(tally);
     return status;

@@ -1,5 +1,4 @@
-/* What the kernels read and write: the boundary between the code that is compiled
- * once and the code that is compiled for each instruction set. */
+/* What the kernels that count zero-one votes read and write. */
 #ifndef BVD_TILE_H
 #define BVD_TILE_H
 
@@ -12,6 +11,8 @@ enum {
     BYTE_COUNTER_MAX = 255,
     /* The widest vector, and so the most examples that one vector holds. */
     MAX_LANES = 64,
+    /* Shuffles are cheap only within pieces of this many bytes. */
+    PIECE_BYTES = 16,
 };
 
 static inline bool is_float(bvd_type type) { return type >= BVD_FLOAT16; }
@@ -60,7 +61,6 @@ typedef struct {
 /* Where the kernels put their results, and their scratch memory. */
 typedef struct {
     bvd_ties ties;
-    const bvd_examples *examples; /* NULL if only the totals are wanted */
     totals sums;
     bool out_of_memory;
 
@@ -72,20 +72,5 @@ typedef struct {
     key_window window;
     buffer hash_table;
 } workspace;
-
-typedef struct {
-    /* Converts contiguous labels to an integer type. False if one does not fit. */
-    bool (*convert)(const void *from, bvd_type from_type, void *to, bvd_type to_type, size_t count);
-    /* Fast when the true class and one rival hold most votes. Returns the number of
-     * examples for which that was not so, and which were slow. */
-    size_t (*count_by_contest)(workspace *work, const tile *t);
-    /* Takes the same time whatever the votes. Needs rows, or a staged tile (see staging.h). */
-    void (*count_in_full)(workspace *work, const tile *t);
-} kernel_table;
-
-extern const kernel_table bvd_kernels_baseline, bvd_kernels_avx2, bvd_kernels_avx512;
-
-/* NULL if this build or this processor lacks the instruction set. */
-const kernel_table *bvd_kernels(bvd_isa isa);
 
 #endif

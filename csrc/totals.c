@@ -1,7 +1,5 @@
 #include "totals.h"
 
-#include <math.h>
-
 static void add_wins(wins *sum, wins won) {
     sum->examples += won.examples;
     sum->votes += won.votes;
@@ -75,23 +73,4 @@ bvd_summary bvd_totals_summary(const totals *sums, size_t n_models) {
         .n_examples = sums->n_examples,
         .n_ties = sums->n_ties,
     };
-}
-
-void bvd_describe_example(const bvd_examples *out, size_t index, size_t n_models, const poll *votes,
-                          size_t n_winners, int64_t main_prediction) {
-    const double m = (double)n_models;
-    const double true_votes = (double)votes->true_votes;
-    const double dissent = m - (double)votes->top_votes;
-    /* The example is unbiased for `won` of `k` choices of the main prediction. */
-    const double won = n_winners > 0;
-    const double k = (double)max_size(n_winners, 1);
-    const double net_votes = won * m - k * true_votes;
-
-    out->loss[index] = (m - true_votes) / m;
-    out->bias[index] = (k - won) / k;
-    out->variance[index] = dissent / m;
-    out->net_variance[index] = net_votes / (k * m);
-    out->c2[index] = dissent > 0 ? net_votes / (k * dissent) : (double)NAN;
-    out->main_prediction[index] = main_prediction;
-    out->tied[index] = votes->n_modes > 1;
 }

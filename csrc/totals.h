@@ -36,9 +36,4 @@ bool bvd_totals_merge(totals *sums, const totals *other);
 
 bvd_summary bvd_totals_summary(const totals *sums, size_t n_models);
 
-/* Writes one example's terms. `n_winners` is how many classes the true class shares
- * the win with, itself included, or 0 if it lost. */
-void bvd_describe_example(const bvd_examples *out, size_t index, size_t n_models, const poll *votes,
-                          size_t n_winners, int64_t main_prediction);
-
 #endif

@@ -5,6 +5,9 @@ INLINE vec max_bytes(vec a, vec b) { return a ^ b ^ min_bytes(a, b); }
 INLINE vec min_int16(vec a, vec b) { return b ^ ((a ^ b) & (vec)((vec_i16)a < (vec_i16)b)); }
 INLINE vec max_int16(vec a, vec b) { return a ^ b ^ min_int16(a, b); }
 
+INLINE vec min_doubles(vec a, vec b) { return b ^ ((a ^ b) & (vec)((real)a < (real)b)); }
+INLINE vec max_doubles(vec a, vec b) { return a ^ b ^ min_doubles(a, b); }
+
 INLINE vec_u64 sum_bytes(vec v) {
     vec_u64 sums = {0};
     for (size_t i = 0; i < VECTOR_BYTES; i++) sums[0] += v[i];

@@ -31,10 +31,8 @@ typedef int8_t vec_i8 __attribute__((vector_size(VECTOR_BYTES)));
 typedef int16_t vec_i16 __attribute__((vector_size(VECTOR_BYTES)));
 typedef int32_t vec_i32 __attribute__((vector_size(VECTOR_BYTES)));
 typedef int64_t vec_i64 __attribute__((vector_size(VECTOR_BYTES)));
+typedef double real __attribute__((vector_size(VECTOR_BYTES)));
 typedef uint64_t vec_u64 __attribute__((vector_size(VECTOR_BYTES)));
-
-/* Shuffles are cheap only within pieces of this many bytes. */
-enum { PIECE_BYTES = 16 };
 
 INLINE vec load(const void *from) {
     vec v;
@@ -45,6 +43,8 @@ INLINE vec load(const void *from) {
 /* Each platform gives these:
  *   min_bytes(a, b), max_bytes(a, b), min_int16(a, b), max_int16(a, b)
  *                            of each pair of unsigned bytes, or of signed 16-bit lanes
+ *   min_doubles(a, b), max_doubles(a, b)
+ *                            either of the two if one is NaN
  *   sum_bytes(v)             partial sums of the bytes, in 64-bit lanes
  *   byte_bits(mask)          bit i is set if byte i is
  *   load_pieces(from, step)  a vector of pieces that lie `step` bytes apart

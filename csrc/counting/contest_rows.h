@@ -51,7 +51,7 @@ INLINE bool contest_row(workspace *work, const tile *t, size_t index, row r, siz
     const bool slow = !is_settled(&votes, r.n_models - true_votes) &&
                       !settle_with_rivals(r, truth, &votes, width);
     if (slow) votes = poll_all_classes(work, r, true_key, width);
-    record(work, t, index, true_key, votes);
+    record(work, true_key, votes);
     return slow;
 }
 
@@ -64,8 +64,6 @@ typedef struct {
  * Which of them have a majority is a coin toss, so the first pass has no branch on it. */
 INLINE size_t contest_batch(workspace *work, const tile *t, size_t start, size_t stop,
                             size_t n_streams, size_t spacing, size_t width) {
-    /* To describe each example, leave them all open. */
-    const size_t open_up_to = work->examples ? t->n_models : t->n_models / 2;
     open_example open[MAX_BATCH_ROWS];
     size_t n_open = 0;
     wins majorities = {(stop - start) * n_streams, 0};
@@ -80,7 +78,7 @@ INLINE size_t contest_batch(workspace *work, const tile *t, size_t start, size_t
         count_votes(rows, truths, n_streams, t->n_models, votes, width);
         UNROLL for (size_t k = 0; k < n_streams; k++) {
             open[n_open] = (open_example){i + k * spacing, votes[k]};
-            n_open += votes[k] <= open_up_to;
+            n_open += votes[k] <= t->n_models / 2;
             majorities.votes += votes[k];
         }
     }

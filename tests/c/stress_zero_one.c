@@ -1,30 +1,7 @@
-/* Checks the core against a naive count on seeded random problems, for every instruction
+/* Checks zero-one loss against a naive count on seeded random problems, for every instruction
  * set that runs here. Each array is allocated to the byte, so that AddressSanitizer sees
- * any read past its end. Usage: stress N_PROBLEMS */
-#include <math.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-
-#include "bvd.h"
-
-#define LENGTH(array) (sizeof(array) / sizeof *(array))
-#define PICK(array) (array)[below(LENGTH(array))]
-#define CHECK(condition)                                                              \
-    do {                                                                              \
-        if (!(condition)) {                                                           \
-            fprintf(stderr, "problem %d, line %d: %s\n", seed, __LINE__, #condition); \
-            exit(1);                                                                  \
-        }                                                                             \
-    } while (0)
-
-static int seed;
-static uint64_t state;
-
-static size_t below(size_t limit) {
-    state = state * 6364136223846793005u + 1442695040888963407u;
-    return (size_t)(state >> 33) % limit;
-}
+ * any read past its end. */
+#include "harness.h"
 
 /* ---- Problems ---------------------------------------------------------- */
 
@@ -117,8 +94,8 @@ static char *make_matrix(const problem *p, bvd_input *in) {
         char *to = data + (ptrdiff_t)(cell / p->m) * stride + cell % p->m * model_step;
         store(to, p->votes[cell], p->type, byte_swapped);
     }
-    in->matrix = (bvd_column){data, p->type.type, stride, byte_swapped, {0}};
-    in->model_stride = (ptrdiff_t)model_step;
+    in->predictions.matrix = (bvd_column){data, p->type.type, stride, .byte_swapped = byte_swapped};
+    in->predictions.model_stride = (ptrdiff_t)model_step;
     return memory;
 }
 
@@ -152,17 +129,14 @@ static terms count_naively(int64_t truth, int64_t *votes, size_t m, bvd_ties tie
 
 /* ---- Checks ------------------------------------------------------------ */
 
-static bool near(double a, double b) { return fabs(a - b) < 1e-11; }
-
-static bvd_summary count_in_two_parts(const bvd_input *in, bvd_ties ties, bvd_isa isa,
-                                      const bvd_examples *out) {
+static bvd_summary count_in_two_parts(const bvd_input *in, bvd_ties ties, bvd_isa isa) {
     bvd_tally *first, *second;
     const size_t cut = below(2) ? 0 : below(in->n_examples);
     CHECK(bvd_tally_new(in, ties, isa, &first) == BVD_OK);
     CHECK(bvd_tally_new(in, ties, isa, &second) == BVD_OK);
-    CHECK(bvd_tally_add(first, 0, cut, out) == BVD_OK);
-    CHECK(bvd_tally_add(second, cut, in->n_examples, out) == BVD_OK);
-    CHECK(bvd_tally_add(second, 0, in->n_examples + 1, out) == BVD_INVALID_ARGUMENT);
+    CHECK(bvd_tally_add(first, 0, cut) == BVD_OK);
+    CHECK(bvd_tally_add(second, cut, in->n_examples) == BVD_OK);
+    CHECK(bvd_tally_add(second, 0, in->n_examples + 1) == BVD_INVALID_ARGUMENT);
     CHECK(bvd_tally_merge(first, second) == BVD_OK);
     const bvd_summary summary = bvd_tally_summary(first);
     bvd_tally_free(first);
@@ -170,22 +144,34 @@ static bvd_summary count_in_two_parts(const bvd_input *in, bvd_ties ties, bvd_is
     return summary;
 }
 
-static void check_isa(const bvd_input *in, bvd_ties ties, bvd_isa isa, const terms *expected) {
-    const size_t n = in->n_examples, size = n * sizeof(double);
-    const bvd_examples out = {malloc(size), malloc(size), malloc(size), malloc(size),
-                              malloc(size), malloc(size), malloc(n)};
-    const bvd_summary summary = count_in_two_parts(in, ties, isa, NULL);
-    const bvd_summary again = count_in_two_parts(in, ties, isa, &out);
-    CHECK(memcmp(&summary, &again, sizeof summary) == 0);
-
-    double loss = 0, bias = 0, variance = 0, on_unbiased = 0;
-    uint64_t n_ties = 0;
-    for (size_t i = 0; i < n; i++) {
+static void check_examples(const bvd_input *in, bvd_ties ties, bvd_isa isa, const terms *expected,
+                           bool fits_int32) {
+    const size_t n = in->n_examples;
+    const bvd_problem whole = {.n_examples = n,
+                               .truth = {.n_models = 1, .matrix = in->truth},
+                               .predictions = in->predictions,
+                               .ties = ties};
+    const bvd_examples out = new_examples(n, 1);
+    bvd_sums sums;
+    CHECK(bvd_measure(&whole, isa, 0, n, &sums, &out) ==
+          (fits_int32 ? BVD_OK : BVD_UNREADABLE_LABEL));
+    for (size_t i = 0; fits_int32 && i < n; i++) {
         const terms e = expected[i];
         CHECK(near(out.loss[i], e.loss) && near(out.bias[i], e.bias));
         CHECK(near(out.variance[i], e.variance) && near(out.net_variance[i], e.loss - e.bias));
         CHECK(e.variance ? near(out.c2[i] * e.variance, e.loss - e.bias) : isnan(out.c2[i]));
-        CHECK(out.main_prediction[i] == e.main_prediction && out.tied[i] == e.tied);
+        CHECK(out.main_label[i] == e.main_prediction && out.tied[i] == e.tied);
+    }
+    free_examples(out);
+}
+
+static void check_summary(const bvd_input *in, bvd_ties ties, bvd_isa isa, const terms *expected) {
+    const size_t n = in->n_examples;
+    const bvd_summary summary = count_in_two_parts(in, ties, isa);
+    double loss = 0, bias = 0, variance = 0, on_unbiased = 0;
+    uint64_t n_ties = 0;
+    for (size_t i = 0; i < n; i++) {
+        const terms e = expected[i];
         loss += e.loss / (double)n;
         bias += e.bias / (double)n;
         variance += e.variance / (double)n;
@@ -195,17 +181,13 @@ static void check_isa(const bvd_input *in, bvd_ties ties, bvd_isa isa, const ter
     CHECK(near(summary.loss, loss) && near(summary.bias, bias));
     CHECK(near(summary.variance, variance) && near(summary.variance_on_unbiased, on_unbiased));
     CHECK(summary.n_examples == n && summary.n_ties == n_ties);
-
-    void *arrays[] = {
-        out.loss, out.bias, out.variance, out.net_variance, out.c2, out.main_prediction, out.tied};
-    for (size_t a = 0; a < LENGTH(arrays); a++) free(arrays[a]);
 }
 
 static void check_problem(void) {
     const problem p = make_problem();
     const type_info int64 = TYPES[BVD_INT64];
     const bvd_ties ties = below(2) ? BVD_TIES_LOWEST : BVD_TIES_AVERAGE;
-    bvd_input in = {.n_examples = p.n, .n_models = p.m};
+    bvd_input in = {.n_examples = p.n, .predictions.n_models = p.m};
     in.truth = make_column(p.truth, 1, p.n, below(4) ? p.type : int64);
     char *matrix = below(4) ? make_matrix(&p, &in) : NULL;
     bvd_column *columns = matrix ? NULL : malloc(p.m * sizeof *columns);
@@ -213,27 +195,22 @@ static void check_problem(void) {
     for (size_t j = 0; columns && j < p.m; j++) {
         columns[j] = make_column(p.votes + j, p.m, p.n, mixed && j % 2 ? int64 : p.type);
     }
-    in.columns = columns;
+    in.predictions.columns = columns;
 
     terms *expected = malloc(p.n * sizeof *expected);
     for (size_t i = 0; i < p.n; i++) {
         expected[i] = count_naively(p.truth[i], p.votes + i * p.m, p.m, ties);
     }
+    bool fits_int32 = true;
+    for (size_t i = 0; i < p.n; i++) fits_int32 &= p.truth[i] == (int32_t)p.truth[i];
+    for (size_t i = 0; i < p.n * p.m; i++) fits_int32 &= p.votes[i] == (int32_t)p.votes[i];
     for (bvd_isa isa = BVD_ISA_BASELINE; isa <= BVD_ISA_AVX512; isa++) {
-        if (bvd_isa_supported(isa)) check_isa(&in, ties, isa, expected);
+        if (!bvd_isa_supported(isa)) continue;
+        check_summary(&in, ties, isa, expected);
+        check_examples(&in, ties, isa, expected, fits_int32);
     }
 
     for (size_t j = 0; columns && j < p.m; j++) free((void *)columns[j].data);
     void *arrays[] = {columns, matrix, (void *)in.truth.data, expected, p.truth, p.votes};
     for (size_t a = 0; a < LENGTH(arrays); a++) free(arrays[a]);
-}
-
-int main(int argc, char **argv) {
-    const int n_problems = argc > 1 ? atoi(argv[1]) : 100;
-    for (seed = 0; seed < n_problems; seed++) {
-        state = (uint64_t)seed * 0x9e3779b97f4a7c15u;
-        check_problem();
-    }
-    printf("%d problems agree, up to instruction set %d\n", n_problems, (int)bvd_isa_best());
-    return 0;
 }

@@ -68,6 +68,17 @@ INLINE lane_polls poll_strip(vec *strip, size_t n_models, vec truth, bool find_l
     return polls;
 }
 
+/* Copies one example of either layout, putting its labels `step` bytes apart. */
+INLINE void gather_example(const tile *t, size_t index, char *restrict to, size_t step,
+                           size_t width) {
+    const tile source = *t; /* a copy that the stores cannot alias */
+    for (size_t j = 0; j < source.n_models; j++) {
+        const char *from = source.rows ? tile_run(&source, index) + j * width
+                                       : tile_run(&source, j) + index * width;
+        memcpy(to + j * step, from, width);
+    }
+}
+
 /* How many examples can be loaded as whole strips. A transpose reads whole pieces, so
  * it may run past the end of a row. */
 INLINE size_t whole_strip_examples(const tile *t, size_t width) {
@@ -101,7 +112,7 @@ INLINE void count_whole_strips(workspace *work, const tile *t, size_t n_models, 
         }
         const vec truth = load(truths + i * width);
         const lane_polls polls = poll_strip(strip, n_models, truth, find_lowest, order, width);
-        record_lanes(work, &sums, t, i, truth, polls, ~(vec){0}, find_lowest, n_models, width);
+        record_lanes(work, &sums, truth, polls, ~(vec){0}, find_lowest, n_models, width);
     }
     fold_lanes(work, &sums, stop, n_models, width);
 }
@@ -120,8 +131,8 @@ INLINE void count_last_strips(workspace *work, const tile *t, size_t width) {
         }
         const lane_polls polls = poll_strip(strip, t->n_models, truth, needs_lowest(work),
                                             signed_order(t->type, width), width);
-        record_lanes(work, &sums, t, i, truth, polls, first_bytes(count * width),
-                     needs_lowest(work), t->n_models, width);
+        record_lanes(work, &sums, truth, polls, first_bytes(count * width), needs_lowest(work),
+                     t->n_models, width);
     }
     fold_lanes(work, &sums, t->n_examples - start, t->n_models, width);
 }

@@ -36,12 +36,7 @@ INLINE void share_win(workspace *work, size_t n_winners, wins won) {
     work->out_of_memory |= !bvd_totals_share(&work->sums, n_winners, won);
 }
 
-INLINE void describe(workspace *work, const tile *t, size_t index, poll votes, size_t n_winners) {
-    bvd_describe_example(work->examples, t->first + index, t->n_models, &votes, n_winners,
-                         (int64_t)(votes.lowest - sign_bit(t->type)));
-}
-
-INLINE void record(workspace *work, const tile *t, size_t index, uint64_t true_key, poll votes) {
+INLINE void record(workspace *work, uint64_t true_key, poll votes) {
     const size_t n_winners = work->ties == BVD_TIES_LOWEST
                                  ? votes.lowest == true_key
                                  : (votes.true_votes == votes.top_votes) * votes.n_modes;
@@ -52,7 +47,6 @@ INLINE void record(workspace *work, const tile *t, size_t index, uint64_t true_k
     sums->outright.examples += n_winners == 1;
     sums->outright.votes += (n_winners == 1) * votes.true_votes;
     if (n_winners > 1) share_win(work, n_winners, (wins){1, votes.true_votes});
-    if (work->examples) describe(work, t, index, votes, n_winners);
 }
 
 /* Examples on which the true class has over half of the votes. */
@@ -99,25 +93,11 @@ INLINE void carry(lane_totals *sums) {
     sums->n_recent = 0;
 }
 
-INLINE bool needs_lowest(const workspace *work) {
-    return work->ties == BVD_TIES_LOWEST || work->examples;
-}
+INLINE bool needs_lowest(const workspace *work) { return work->ties == BVD_TIES_LOWEST; }
 
 /* XOR with this makes codes sort as signed integers, which is how vectors compare. */
 INLINE vec signed_order(bvd_type type, size_t width) {
     return splat(is_signed(type) ? 0 : (uint64_t)1 << (8 * width - 1), width);
-}
-
-OUT_OF_LINE void describe_lanes(workspace *work, const tile *t, size_t index, uint64_t bits,
-                                lane_polls polls, vec n_winners) {
-    const size_t width = type_width(t->type);
-    for (; bits; bits &= bits - 1) {
-        const size_t at = lowest_bit(bits);
-        const uint64_t lowest = WITH_WIDTH(width, read_code, (const char *)&polls.lowest + at);
-        const poll votes = {polls.true_votes[at], polls.top_votes[at], polls.n_modes[at],
-                            lowest ^ sign_bit(t->type)};
-        describe(work, t, index + (at >> lowest_bit(width)), votes, n_winners[at]);
-    }
 }
 
 OUT_OF_LINE void share_lanes(workspace *work, uint64_t bits, vec n_winners, vec true_votes) {
@@ -127,13 +107,12 @@ OUT_OF_LINE void share_lanes(workspace *work, uint64_t bits, vec n_winners, vec 
     }
 }
 
-/* record() for the lanes in `wanted`, the first of which is example `index`. */
-INLINE void record_lanes(workspace *work, lane_totals *sums, const tile *t, size_t index, vec truth,
-                         lane_polls polls, vec wanted, bool has_lowest, size_t n_models,
-                         size_t width) {
+/* record() for the lanes in `wanted`. */
+INLINE void record_lanes(workspace *work, lane_totals *sums, vec truth, lane_polls polls,
+                         vec wanted, bool by_lowest, size_t n_models, size_t width) {
     const vec one = splat(1, 1);
     vec won = wanted & equal(polls.true_votes, polls.top_votes, 1), n_winners = polls.n_modes;
-    if (has_lowest && work->ties == BVD_TIES_LOWEST) {
+    if (by_lowest) {
         won &= equal(polls.lowest, truth, width);
         n_winners = one;
     }
@@ -154,9 +133,6 @@ INLINE void record_lanes(workspace *work, lane_totals *sums, const tile *t, size
 
     const uint64_t rare = lane_bits(wider ^ scattered, width);
     if (__builtin_expect(rare != 0, false)) share_lanes(work, rare, n_winners, polls.true_votes);
-    if (has_lowest && work->examples) {
-        describe_lanes(work, t, index, lane_bits(wanted, width), polls, won & n_winners);
-    }
 }
 
 /* Moves the totals of `n_recorded` examples into the workspace. */

@@ -21,13 +21,20 @@ INLINE void transpose_pieces(const char *from, ptrdiff_t pitch, vec *out, size_t
         out[i] = v[i];
 }
 
-/* Copies one example of either layout, putting its labels `step` bytes apart. */
-INLINE void gather_example(const tile *t, size_t index, char *restrict to, size_t step,
-                           size_t width) {
-    const tile source = *t; /* a copy that the stores cannot alias */
-    for (size_t j = 0; j < source.n_models; j++) {
-        const char *from = source.rows ? tile_run(&source, index) + j * width
-                                       : tile_run(&source, j) + index * width;
-        memcpy(to + j * step, from, width);
+INLINE void transpose_of_width(const char *from, ptrdiff_t pitch, size_t n_rows, size_t n_columns,
+                               char *to, size_t width) {
+    for (size_t i = 0; i < n_rows; i += VECTOR_BYTES / width) {
+        for (size_t c = 0; c < n_columns; c += PIECE_BYTES / width) {
+            vec parts[PIECE_BYTES];
+            transpose_pieces(from + (ptrdiff_t)i * pitch + c * width, pitch, parts, width);
+            UNROLL for (size_t k = 0; k < PIECE_BYTES / width; k++) {
+                *(vec *)(to + ((c + k) * n_rows + i) * width) = parts[k];
+            }
+        }
     }
+}
+
+KERNEL void transpose(const char *from, ptrdiff_t pitch, size_t n_rows, size_t n_columns, char *to,
+                      size_t width) {
+    WITH_WIDTH(width, transpose_of_width, from, pitch, n_rows, n_columns, to);
 }

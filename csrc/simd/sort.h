@@ -1,12 +1,19 @@
-/* Sorts an array of vectors, each lane by itself, with a bitonic network. That brings equal
- * labels together, so the order is whichever compares fastest: unsigned for bytes, else signed. */
+/* Sorts an array of vectors, each lane by itself, with a bitonic network. Labels need only be
+ * brought together, so their order is whichever compares fastest: unsigned for bytes, else signed.
+ */
 
 /* Vectors in registers at once, for three stages of the network between stores. */
 enum { SORT_BLOCK = 8 };
 
+/* In place of a width, for lanes of doubles. */
+enum { OF_DOUBLES = 0 };
+
 INLINE void sort_two(vec *low, vec *high, size_t width) {
     const vec a = *low, b = *high;
-    if (width <= 2) {
+    if (width == OF_DOUBLES) {
+        *low = min_doubles(a, b);
+        *high = max_doubles(a, b);
+    } else if (width <= 2) {
         *low = width == 1 ? min_bytes(a, b) : min_int16(a, b);
         *high = width == 1 ? max_bytes(a, b) : max_int16(a, b);
     } else {
@@ -48,7 +55,10 @@ INLINE void merge_strided(vec *v, size_t count, size_t stride, bool mirrored, si
 INLINE void sort_lanes_of_width(vec *v, size_t count, size_t width) {
     size_t length = SORT_BLOCK;
     while (length < count) length *= 2;
-    for (size_t j = count; j < length; j++) v[j] = width == 1 ? ~(vec){0} : max_signed(width);
+    const vec last = width == OF_DOUBLES ? (vec)all((double)INFINITY)
+                     : width == 1        ? ~(vec){0}
+                                         : max_signed(width);
+    for (size_t j = count; j < length; j++) v[j] = last;
 
     for (vec *start = v; start < v + count; start += SORT_BLOCK) {
         vec block[SORT_BLOCK];
@@ -74,3 +84,5 @@ INLINE void sort_lanes_of_width(vec *v, size_t count, size_t width) {
 OUT_OF_LINE void sort_lanes(vec *v, size_t count, size_t width) {
     WITH_WIDTH(width, sort_lanes_of_width, v, count);
 }
+
+OUT_OF_LINE void sort_doubles(vec *v, size_t count) { sort_lanes_of_width(v, count, OF_DOUBLES); }

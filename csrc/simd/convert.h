@@ -1,4 +1,4 @@
-/* Labels of any type to integers of any width, checked in the same pass. The loops
+/* Cells of any type to doubles, or to integers of any width, checked in the same pass. The loops
  * are plain C that the compiler vectorises. */
 
 INLINE void write_code(void *to, size_t index, int64_t value, size_t width) {
@@ -121,7 +121,36 @@ INLINE bool convert_to_width(const char *from, bvd_type from_type, void *to, bvd
     }
 }
 
+#define WIDEN(number)                                          \
+    for (size_t i = 0; i < count; i++) {                       \
+        number value;                                          \
+        memcpy(&value, from + i * sizeof value, sizeof value); \
+        to[i] = (double)value;                                 \
+    }
+
+INLINE void convert_to_doubles(const char *restrict from, bvd_type type, double *restrict to,
+                               size_t count) {
+    switch (type) {
+    case BVD_UINT8: WIDEN(uint8_t) break;
+    case BVD_INT8: WIDEN(int8_t) break;
+    case BVD_UINT16: WIDEN(uint16_t) break;
+    case BVD_INT16: WIDEN(int16_t) break;
+    case BVD_UINT32: WIDEN(uint32_t) break;
+    case BVD_INT32: WIDEN(int32_t) break;
+    case BVD_UINT64: WIDEN(uint64_t) break;
+    case BVD_INT64: WIDEN(int64_t) break;
+    case BVD_FLOAT32: WIDEN(float) break;
+    case BVD_FLOAT64: WIDEN(double) break;
+    default:
+        for (size_t i = 0; i < count; i++) to[i] = read_float16(from, i);
+    }
+}
+
 KERNEL bool convert(const void *from, bvd_type from_type, void *to, bvd_type to_type,
                     size_t count) {
+    if (to_type == BVD_FLOAT64) {
+        convert_to_doubles(from, from_type, to, count);
+        return true;
+    }
     return WITH_WIDTH(type_width(to_type), convert_to_width, from, from_type, to, to_type, count);
 }

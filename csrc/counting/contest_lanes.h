@@ -142,7 +142,7 @@ INLINE size_t contest_in_bytes(workspace *work, const tile *t, contest *contests
             .lowest = choose(rival_wins, c.rival, c.truth),
         };
         const vec settled = (vec)(n_models - c.true_votes - c.rival_votes < polls.top_votes);
-        record_lanes(work, &sums, t, index, c.truth, polls, settled, true, t->n_models, width);
+        record_lanes(work, &sums, c.truth, polls, settled, needs_lowest(work), t->n_models, width);
         for (uint64_t open = lane_bits(~settled, width); open; open &= open - 1, n_slow++) {
             contest_gathered(work, t, index + lowest_bit(open) / width);
         }
@@ -177,7 +177,7 @@ INLINE size_t contest_in_batches(workspace *work, const tile *t, contest *contes
         poll votes = open_poll(true_key, counts[i].true_votes);
         enter_close_rival(&votes, read_code(rival, width) ^ sign, counts[i].rival_votes);
         if (is_settled(&votes, t->n_models - counts[i].true_votes - counts[i].rival_votes)) {
-            record(work, t, i, true_key, votes);
+            record(work, true_key, votes);
         } else {
             contest_gathered(work, t, i);
             n_slow++;

@@ -50,7 +50,7 @@ INLINE void histogram_example(workspace *work, const tile *t, size_t index, cons
                               size_t width) {
     const row r = {labels, t->n_models, sign_bit(t->type)};
     const uint64_t true_key = read_true_key(t, index, width);
-    record(work, t, index, true_key, poll_all_classes(work, r, true_key, width));
+    record(work, true_key, poll_all_classes(work, r, true_key, width));
 }
 
 /* The transpose reads whole pieces of whole vectors of models: staging pads for it. */

@@ -1,25 +1,4 @@
-/* All the kernels, for the instruction set that the including file describes with
- * VECTOR_BYTES, KERNEL_TABLE and, unless it is the baseline, TARGET. */
-#include "../simd/vector.h"
-#include "../tile.h"
-
-/* The processor fetches several streams at once much faster than one. */
-enum { STREAMS = 4 };
-
-/* Each file builds on those above it. */
-// clang-format off
-#include "convert.h"
-#include "record.h"
-#include "transpose.h"
-#include "sort.h"
-#include "strips.h"
-#include "row.h"
-#include "histogram.h"
-#include "hash_table.h"
-#include "all_classes.h"
-#include "contest_rows.h"
-#include "contest_lanes.h"
-// clang-format on
+/* Picks the way to count a tile of zero-one votes. */
 
 OUT_OF_LINE size_t count_rows_by_contest(workspace *work, const tile *t) {
     return WITH_WIDTH(type_width(t->type), contest_rows, work, t);
@@ -46,5 +25,3 @@ KERNEL void count_in_full(workspace *work, const tile *t) {
         WITH_WIDTH(width, histogram_tile, work, t);
     }
 }
-
-const kernel_table KERNEL_TABLE = {convert, count_by_contest, count_in_full};

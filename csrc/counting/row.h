@@ -1,5 +1,8 @@
 /* One example's labels, contiguous and at least a vector long. */
 
+/* The processor fetches several streams at once much faster than one. */
+enum { STREAMS = 4 };
+
 typedef struct {
     const char *labels;
     size_t n_models;

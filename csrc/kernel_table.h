@@ -1,0 +1,36 @@
+/* All the kernels, for the instruction set that the including file describes with
+ * VECTOR_BYTES, KERNEL_TABLE and, unless it is the baseline, TARGET. */
+#include "panel.h"
+
+/* Each file builds on those above it. */
+// clang-format off
+#include "simd/vector.h"
+#include "simd/real.h"
+#include "simd/convert.h"
+#include "simd/transpose.h"
+#include "simd/sort.h"
+
+#include "counting/record.h"
+#include "counting/strips.h"
+#include "counting/row.h"
+#include "counting/histogram.h"
+#include "counting/hash_table.h"
+#include "counting/all_classes.h"
+#include "counting/contest_rows.h"
+#include "counting/contest_lanes.h"
+#include "counting/count.h"
+
+#include "losses/state.h"
+#include "losses/cells.h"
+#include "losses/votes.h"
+#include "losses/label_terms.h"
+#include "losses/kept_labels.h"
+#include "losses/squared.h"
+#include "losses/absolute.h"
+#include "losses/log.h"
+#include "losses/measure.h"
+// clang-format on
+
+const kernel_table KERNEL_TABLE = {
+    VECTOR_BYTES, convert, transpose, count_by_contest, count_in_full, measure,
+};

@@ -1,0 +1,33 @@
+/* The boundary between the code that is compiled once and the code that is compiled for each
+ * instruction set. */
+#ifndef BVD_KERNELS_H
+#define BVD_KERNELS_H
+
+#include "tile.h"
+
+typedef struct {
+    size_t vector_bytes;
+    /* Converts contiguous cells to an integer type or to doubles. False if one does not fit. */
+    bool (*convert)(const void *from, bvd_type from_type, void *to, bvd_type to_type, size_t count);
+    /* Turns rows, `pitch` bytes apart, into adjacent columns of whole vectors. Each row is read,
+     * and columns are written, up to a multiple of PIECE_BYTES. */
+    void (*transpose)(const char *from, ptrdiff_t pitch, size_t n_rows, size_t n_columns, char *to,
+                      size_t width);
+
+    /* Fast when the true class and one rival hold most votes. Returns the number of
+     * examples for which that was not so, and which were slow. */
+    size_t (*count_by_contest)(workspace *work, const tile *t);
+    /* Takes the same time whatever the votes. Needs rows, or a staged tile (see staging.h). */
+    void (*count_in_full)(workspace *work, const tile *t);
+
+    /* bvd_measure(), once its arguments are checked. */
+    bvd_status (*measure)(const bvd_problem *problem, size_t start, size_t stop, bvd_sums *sums,
+                          const bvd_examples *examples);
+} kernel_table;
+
+extern const kernel_table bvd_kernels_baseline, bvd_kernels_avx2, bvd_kernels_avx512;
+
+/* NULL if this build or this processor lacks the instruction set. */
+const kernel_table *bvd_kernels(bvd_isa isa);
+
+#endif

@@ -1,0 +1,137 @@
+/* What the losses share. The examples are taken a tile at a time. Each source is absorbed, panel
+ * by panel, into a few "slots" for each example, and the terms then follow from the slots. */
+
+/* Values that differ by less than this share are equal, for ties and for medians. */
+#define TIE_TOLERANCE 1e-12
+
+/* A source's slots, for a vector of examples. */
+typedef struct {
+    real *first;
+    size_t pitch; /* in vectors, from one slot to the next */
+} slots;
+
+INLINE real *slot(slots s, size_t index) { return s.first + index * s.pitch; }
+INLINE slots advance(slots s, size_t n_vectors) { return (slots){s.first + n_vectors, s.pitch}; }
+
+/* A panel of doubles, for a vector of examples: cell c of model j is slot j * width + c. */
+INLINE slots panel_cells(const panel *p, size_t v) {
+    return (slots){(real *)p->cells + v, p->length / REAL_LANES};
+}
+
+/* The truth or the predictions. */
+typedef struct {
+    const bvd_source *source;
+    const double *model_weight;
+    panel_reader reader;
+    size_t n_slots;
+    slots state;
+    /* Whether an example's models differ in weight, by model_weight or by gaps. */
+    bool weighted;
+} side;
+
+typedef struct {
+    real loss, noise, bias, variance, noise_effect, net_variance;
+    real variance_on_unbiased;
+    real c1, c2;
+    flags kept, tied;
+} terms;
+
+typedef struct {
+    const bvd_problem *problem;
+    const bvd_examples *examples; /* NULL if only the sums are wanted */
+    side truth, predictions;
+    /* Labels are counted in a slot per class, unless there are too many classes for that. */
+    size_t n_classes;
+    bool keeps_labels;
+
+    /* The examples whose terms are being found: at most a vector of them. */
+    size_t index, count;
+    struct {
+        terms weighted;
+        real variance_on_biased, weight, kept, tied;
+    } sums;
+
+    buffer memory;  /* the slots */
+    buffer weights; /* a panel's, a column per model */
+    buffer spare;   /* the rest, used by one step at a time */
+    buffer costs;
+} measurement;
+
+INLINE size_t n_outputs(const bvd_source *source) { return max_size(source->width, 1); }
+
+INLINE bool has_single_scores(const bvd_problem *p) {
+    return p->predictions.form != BVD_LABELS && !p->predictions.width;
+}
+
+/* For the losses whose terms simply add up. */
+INLINE terms additive_terms(real noise, real bias, real variance, flags kept) {
+    const real one = all(1), none = all((double)NAN);
+    return (terms){.loss = noise + bias + variance,
+                   .noise = noise,
+                   .bias = bias,
+                   .variance = variance,
+                   .noise_effect = noise,
+                   .net_variance = variance,
+                   .c1 = pick(IS(noise == 0), none, one),
+                   .c2 = pick(IS(variance == 0), none, one),
+                   .kept = kept};
+}
+
+/* For the others, from the expected loss of a model against the truth and against the optimal
+ * prediction. An effect without a cause is rounding. */
+INLINE terms general_terms(real noise, real bias, real variance, real loss, real optimal_loss,
+                           flags kept, bool with_factors) {
+    terms t = {.loss = loss, .noise = noise, .bias = bias, .variance = variance, .kept = kept};
+    t.noise_effect = only(IS(noise != 0), loss - optimal_loss);
+    t.net_variance = only(IS(variance != 0), optimal_loss - bias);
+    if (with_factors) {
+        t.c1 = ratio(t.noise_effect, noise);
+        t.c2 = ratio(t.net_variance, variance);
+    }
+    return t;
+}
+
+/* Writes the current examples' values, `step` apart, and NaN for those that are dropped. */
+INLINE void write_reals(const measurement *m, double *to, size_t step, real values, flags kept) {
+    values = pick(kept, values, all((double)NAN));
+    if (step == 1 && m->count == REAL_LANES) {
+        memcpy(to + m->index, &values, sizeof values);
+    } else {
+        for (size_t i = 0; i < m->count; i++) to[(m->index + i) * step] = values[i];
+    }
+}
+
+INLINE void write_predictions(const measurement *m, size_t output, real main, real optimal,
+                              flags kept) {
+    if (!m->examples) return;
+    const size_t step = n_outputs(&m->problem->predictions);
+    write_reals(m, m->examples->main_values + output, step, main, kept);
+    write_reals(m, m->examples->optimal_values + output, step, optimal, kept);
+}
+
+/* Adds the current examples to the sums. False if one's loss is not finite. */
+INLINE bool record_terms(measurement *m, terms t) {
+    const flags kept = t.kept & (flags)first_bytes(m->count * sizeof(double));
+    real weight = all(1);
+    if (m->problem->sample_weight && m->count == REAL_LANES) {
+        weight = (real)load(m->problem->sample_weight + m->index);
+    } else if (m->problem->sample_weight) {
+        for (size_t i = 0; i < m->count; i++) weight[i] = m->problem->sample_weight[m->index + i];
+    }
+#define ADD(term) m->sums.weighted.term += only(kept, weight * t.term)
+    ADD(loss), ADD(noise), ADD(bias), ADD(variance), ADD(noise_effect), ADD(net_variance);
+    ADD(variance_on_unbiased);
+#undef ADD
+    m->sums.variance_on_biased += only(kept, weight * (t.variance_on_unbiased - t.net_variance));
+    m->sums.weight += only(kept, weight);
+    m->sums.kept += only(kept, all(1));
+    m->sums.tied += only(kept & t.tied, all(1));
+
+    if (m->examples) {
+#define WRITE(term) write_reals(m, m->examples->term, 1, t.term, kept)
+        WRITE(loss), WRITE(noise), WRITE(bias), WRITE(variance), WRITE(noise_effect);
+        WRITE(net_variance), WRITE(c1), WRITE(c2);
+#undef WRITE
+    }
+    return !any(kept & ~is_finite(t.loss + t.variance));
+}

@@ -1,0 +1,37 @@
+/* Copies a source, a little at a time, into "panels": a few models' cells for a few examples,
+ * as int32 labels or as doubles. Whatever the input's layout, the losses then work on vectors
+ * of examples, and add up each example's models in the same order. */
+#ifndef BVD_PANEL_H
+#define BVD_PANEL_H
+
+#include "kernels.h"
+
+/* Stands for a missing label, if gaps are omitted. */
+#define GAP INT32_MIN
+
+typedef struct {
+    size_t first_model, n_models;
+    size_t width;  /* columns for each model: its classes or outputs, or 1 */
+    size_t length; /* of a column: whole vectors, padded with copies of the first example */
+    void *cells;   /* column c of model j starts at (j * width + c) * length */
+} panel;
+
+typedef struct {
+    const bvd_problem *problem;
+    const bvd_source *source;
+    const kernel_table *kernels;
+    bool example_major;  /* an example's cells lie closer together than a model's */
+    size_t group;        /* the most models in a panel */
+    size_t panel_length; /* the most examples */
+    buffer raw, cells;
+} panel_reader;
+
+panel_reader bvd_panels_open(const bvd_problem *problem, const bvd_source *source,
+                             const kernel_table *kernels);
+void bvd_panels_close(panel_reader *reader);
+
+/* The panel is valid until the next call, and may be overwritten. */
+bvd_status bvd_read_panel(panel_reader *reader, size_t first_example, size_t n_examples,
+                          size_t first_model, panel *out);
+
+#endif

@@ -1,0 +1,185 @@
+/* Runs every loss on seeded random problems in every layout. Each example's loss must equal a
+ * direct sum over the models and the sum of its terms, and be the same to the bit for every
+ * instruction set. Arrays are allocated to the byte, for AddressSanitizer's sake. */
+#include "harness.h"
+
+/* cells[(example * n_models + model) * width + c] */
+typedef struct {
+    double *cells;
+    size_t n_models, width;
+} block;
+
+static double fraction(void) { return (double)(1 + below(1000)) / 1024; }
+
+static block make_block(bvd_source *source, const bvd_problem *p, bool has_gaps) {
+    const size_t width = source->width ? source->width : 1, n = p->n_examples * source->n_models;
+    double *cells = malloc(n * width * sizeof *cells);
+    for (double *row = cells; row < cells + n * width; row += width) {
+        double left = 1;
+        for (size_t c = 0; c < width; c++) {
+            if (source->form == BVD_LABELS) {
+                row[c] = (double)below(p->n_classes);
+            } else if (source->form == BVD_PROBABILITIES && source->width) {
+                left -= row[c] = c + 1 < width ? fraction() / 64 : left;
+            } else {
+                row[c] = source->form == BVD_PROBABILITIES ? fraction() : 8 * fraction() - 4;
+            }
+        }
+        if (has_gaps && below(3) == 0) row[below(width)] = NAN;
+    }
+    return (block){cells, source->n_models, width};
+}
+
+/* Copies the block with its three axes in a random order. Returns the memory to free. */
+static char *lay_out(block b, size_t n, bvd_source *source) {
+    static const size_t orders[][3] = {{2, 1, 0}, {2, 0, 1}, {2, 1, 0}, {2, 0, 1},
+                                       {0, 1, 2}, {0, 2, 1}, {1, 0, 2}, {1, 2, 0}};
+    const size_t *order = PICK(orders), lengths[] = {n, b.n_models, b.width};
+    const size_t size = below(2) ? sizeof(float) : sizeof(double);
+    size_t strides[3], bytes = size;
+    for (size_t k = 0; k < 3; k++) strides[order[k]] = bytes, bytes *= lengths[order[k]];
+
+    char *memory = malloc(bytes);
+    for (size_t i = 0; i < n * b.n_models * b.width; i++) {
+        const size_t at = i / b.width / b.n_models * strides[0] +
+                          i / b.width % b.n_models * strides[1] + i % b.width * strides[2];
+        const float narrow = (float)b.cells[i];
+        memcpy(memory + at, size == sizeof narrow ? (const void *)&narrow : &b.cells[i], size);
+    }
+    source->matrix = (bvd_column){memory, size == sizeof(float) ? BVD_FLOAT32 : BVD_FLOAT64,
+                                  (ptrdiff_t)strides[0], .class_stride = (ptrdiff_t)strides[2]};
+    source->model_stride = (ptrdiff_t)strides[1];
+    return memory;
+}
+
+static double probability(const bvd_problem *p, const double *row, size_t c) {
+    const bool logits = p->predictions.form == BVD_LOGITS;
+    if (!p->predictions.width) {
+        const double positive = logits ? 1 / (1 + exp(-*row)) : *row;
+        return c == p->positive ? positive : 1 - positive;
+    }
+    double sum = 0;
+    for (size_t k = 0; logits && k < p->n_classes; k++) sum += exp(row[k]);
+    return logits ? exp(row[c]) / sum : row[c];
+}
+
+static size_t vote(const bvd_problem *p, const double *row) {
+    if (p->predictions.form == BVD_LABELS) return (size_t)*row;
+    if (!p->predictions.width) return *row >= p->threshold ? p->positive : 1 - p->positive;
+    size_t best = 0;
+    for (size_t c = 0; c < p->n_classes; c++) best = row[c] > row[best] ? c : best;
+    return best;
+}
+
+static double one_loss(const bvd_problem *p, const double *truth, const double *row, size_t width) {
+    double sum = 0;
+    switch (p->loss) {
+    case BVD_SQUARED:
+    case BVD_ABSOLUTE:
+        for (size_t c = 0; c < width; c++)
+            sum += pow(fabs(truth[c] - row[c]), p->loss == BVD_SQUARED ? 2 : 1);
+        return sum / (double)width;
+    case BVD_LOG: return -log(probability(p, row, (size_t)*truth));
+    case BVD_BRIER:
+        for (size_t c = 0; c < p->n_classes; c++)
+            sum += pow(probability(p, row, c) - (c == *truth), 2);
+        return p->n_classes == 2 ? sum / 2 : sum;
+    case BVD_COSTS: return p->costs[(size_t)*truth * p->n_classes + vote(p, row)];
+    default: return vote(p, row) != *truth;
+    }
+}
+
+static bool has_nan(const double *row, size_t width) {
+    return width && (isnan(*row) || has_nan(row + 1, width - 1));
+}
+
+static double direct_loss(const bvd_problem *p, block truth, block predictions, size_t i) {
+    double sum = 0, weight = 0;
+    for (size_t k = 0; k < truth.n_models; k++) {
+        for (size_t j = 0; j < predictions.n_models; j++) {
+            const double *t = truth.cells + (i * truth.n_models + k) * truth.width;
+            const double *y =
+                predictions.cells + (i * predictions.n_models + j) * predictions.width;
+            if (has_nan(t, truth.width) || has_nan(y, predictions.width)) continue;
+            const double w = p->model_weight ? p->model_weight[j] : 1;
+            sum += w * one_loss(p, t, y, predictions.width);
+            weight += w;
+        }
+    }
+    return weight ? sum / weight : (double)NAN;
+}
+
+static double *make_weights(size_t count) {
+    double *weights = below(2) ? malloc(count * sizeof *weights) : NULL;
+    for (size_t i = 0; weights && i < count; i++) weights[i] = below(5) ? fraction() : 0;
+    return weights;
+}
+
+static bvd_problem make_problem(void) {
+    static const size_t examples[] = {1, 3, 16, 17, 64, 130, 700, 5000};
+    static const size_t models[] = {1, 2, 3, 8, 9, 17, 100, 129, 300},
+                        classes[] = {2, 2, 3, 10, 60};
+    bvd_problem p = {.loss = (bvd_loss)below(BVD_BRIER + 1),
+                     .ties = (bvd_ties)below(2),
+                     .positive = below(2),
+                     .threshold = 0.5,
+                     .tolerance = 1e-6,
+                     .omit = below(3) == 0};
+    p.n_classes = PICK(classes);
+    p.truth.n_models = below(3) ? 1 : 4;
+    p.predictions.n_models = PICK(models);
+    do p.n_examples = PICK(examples);
+    while (p.n_examples * p.predictions.n_models * p.n_classes > 200000);
+
+    if (p.loss == BVD_SQUARED || p.loss == BVD_ABSOLUTE) {
+        p.truth.form = p.predictions.form = BVD_VALUES;
+        p.truth.width = p.predictions.width = below(2) * p.n_classes;
+    } else if (p.loss >= BVD_LOG || below(2)) {
+        p.predictions.form = below(2) ? BVD_PROBABILITIES : BVD_LOGITS;
+        p.predictions.width = p.n_classes == 2 && below(2) ? 0 : p.n_classes;
+    }
+    double *costs = malloc(p.n_classes * p.n_classes * sizeof *costs);
+    for (size_t i = 0; i < p.n_classes * p.n_classes; i++)
+        costs[i] = fraction() + (i % (p.n_classes + 1) > 0);
+    p.costs = costs;
+    p.sample_weight = make_weights(p.n_examples);
+    p.model_weight = make_weights(p.predictions.n_models);
+    return p;
+}
+
+static void check_problem(void) {
+    bvd_problem p = make_problem();
+    const size_t n = p.n_examples;
+    const block truth = make_block(&p.truth, &p, p.omit),
+                predictions = make_block(&p.predictions, &p, p.omit);
+    char *true_memory = lay_out(truth, n, &p.truth),
+         *memory = lay_out(predictions, n, &p.predictions);
+    const bvd_examples first = new_examples(n, predictions.width),
+                       out = new_examples(n, predictions.width);
+
+    bvd_sums sums;
+    CHECK(bvd_measure(&p, BVD_ISA_BASELINE, 0, n, &sums, &first) == BVD_OK);
+    double loss = 0;
+    for (size_t i = 0; i < n; i++) {
+        const double expected = direct_loss(&p, truth, predictions, i);
+        CHECK(isnan(expected) == isnan(first.loss[i]));
+        if (isnan(expected)) continue;
+        CHECK(near(first.loss[i], expected) && first.bias[i] >= 0 && first.variance[i] >= 0);
+        CHECK(near(first.noise_effect[i] + first.bias[i] + first.net_variance[i], expected));
+        loss += expected * (p.sample_weight ? p.sample_weight[i] : 1);
+    }
+    CHECK(near(sums.loss / (double)n, loss / (double)n));
+
+    for (bvd_isa isa = BVD_ISA_BASELINE; isa <= bvd_isa_best(); isa++) {
+        const size_t cut = below(n);
+        CHECK(bvd_measure(&p, isa, 0, cut, &sums, &out) == BVD_OK);
+        CHECK(bvd_measure(&p, isa, cut, n, &sums, &out) == BVD_OK);
+        CHECK(!memcmp(first.bias, out.bias, n * sizeof(double)));
+        CHECK(!memcmp(first.variance, out.variance, n * sizeof(double)));
+    }
+
+    free_examples(first), free_examples(out);
+    const void *arrays[] = {truth.cells, predictions.cells, true_memory,   memory,
+                            p.costs,     p.sample_weight,   p.model_weight};
+    for (size_t a = 0; a < LENGTH(arrays); a++) free((void *)arrays[a]);
+}
