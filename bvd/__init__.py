@@ -9,20 +9,38 @@ if _find_spec("bvd._core") is None:
         "To use this one, run `pip install -e .` in the checkout."
     )
 
-from bvd import reference
-from bvd._decompose import biasvar, biasvarx, decompose, decompose_examples
-from bvd._results import BiasVar, BiasVarX, Decomposition, ExampleDecomposition
+from bvd import _decompose, _engine, reference
+from bvd._inputs.costs import CostMatrix
+from bvd._inputs.truths import ClassProbabilities, Observations
+from bvd._intervals import Interval, Intervals, compare, confidence_interval
+from bvd._results import BiasVar, BiasVarX, Decomposition, ExampleDecomposition, KohaviWolpert
 
 __version__ = "0.1.0"
+
+_compiled = _decompose.Functions(lambda *arguments: _engine.measure(*arguments))
+decompose = _compiled.decompose
+decompose_examples = _compiled.decompose_examples
+kohavi_wolpert = _compiled.kohavi_wolpert
+biasvar = _compiled.biasvar
+biasvarx = _compiled.biasvarx
 
 __all__ = [
     "BiasVar",
     "BiasVarX",
+    "ClassProbabilities",
+    "CostMatrix",
     "Decomposition",
     "ExampleDecomposition",
+    "Interval",
+    "Intervals",
+    "KohaviWolpert",
+    "Observations",
     "biasvar",
     "biasvarx",
+    "compare",
+    "confidence_interval",
     "decompose",
     "decompose_examples",
+    "kohavi_wolpert",
     "reference",
 ]

@@ -1,170 +1,271 @@
-"""The public functions, on the compiled core."""
+"""The public functions, written once for the compiled core and for the reference."""
 
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any, Literal
 
-import numpy as np
-
-from bvd import _core, _engine
-from bvd._inputs.labels import Encoded, encode, encode_each_label, order_for
-from bvd._inputs.options import check_options
-from bvd._inputs.shapes import Votes, arrange, arrange_for_biasvar, arrange_one_example
+from bvd._inputs.costs import CostMatrix
+from bvd._inputs.options import check_flag
+from bvd._inputs.shapes import arrange_for_biasvar, arrange_one_example
+from bvd._problem import Ties
 from bvd._results import (
     BiasVar,
     BiasVarX,
     Decomposition,
     ExampleDecomposition,
-    Ties,
+    KohaviWolpert,
     to_biasvar,
-    to_decomposition,
 )
+from bvd._solve import Measure, prepare, prepare_for_biasvar
+
+LossName = Literal["zero_one", "squared", "absolute", "log", "brier"]
+LossOption = LossName | CostMatrix | Callable[[Any, Any], float]
+NanPolicy = Literal["raise", "omit"]
 
 
-def decompose(
-    y_true: Any,
-    predictions: Any,
-    *,
-    loss: Literal["zero_one"] = "zero_one",
-    model_axis: int | None = None,
-    labels: Any = None,
-    ties: Ties = "average",
-    n_threads: int | None = None,
-) -> Decomposition:
-    """Split the models' mean loss into bias and net variance.
+@dataclass(frozen=True)
+class Functions:
+    """`bvd` and `bvd.reference` each export the methods of one instance, as `random` does."""
 
-    Parameters
-    ----------
-    y_true : array-like of shape (n_examples,) or (n_examples, 1)
-        The true labels: whole numbers, text, or any other hashable values.
-    predictions : array-like, data frame, or list or dict of arrays
-        Every model's label for every example. An array or a list of lists may be either way
-        round. A data frame or a dict has a column per model, and a list of arrays an array
-        per model.
-    loss : "zero_one"
-    model_axis : {0, 1}, optional
-        0 for a row per model, 1 for a column per model. A square array or list of lists
-        needs it.
-    labels : sequence, optional
-        All the classes, from lowest to highest. Any other label is then an error. By
-        default the order is numeric, or by code point.
-    ties : {"average", "lowest"}
-        Where several classes share the most votes, either average the terms over them, so
-        that the classes' names do not matter, or take the lowest, as bvd.c and mlxtend do.
-    n_threads : int, optional
-        The most threads to use; by default, all available cores. It never changes a result.
+    measure: Measure
 
-    Returns
-    -------
-    Decomposition
+    def decompose(
+        self,
+        y_true: Any,
+        predictions: Any,
+        *,
+        loss: LossOption = "zero_one",
+        model_axis: int | None = None,
+        labels: Any = None,
+        sample_weight: Any = None,
+        model_weight: Any = None,
+        ties: Ties = "average",
+        nan_policy: NanPolicy = "raise",
+        from_logits: bool = False,
+        pos_label: Any = None,
+        threshold: float | None = None,
+        n_threads: int | None = None,
+    ) -> Decomposition:
+        """Split the models' mean loss: ``loss = noise_effect + bias + net_variance``.
 
-    Examples
-    --------
-    >>> import bvd
-    >>> result = bvd.decompose(["cat", "dog"], [["cat", "cat", "dog"], ["cat", "cat", "dog"]])
-    >>> result.loss, result.bias, result.net_variance, round(result.variance, 3)
-    (0.5, 0.5, 0.0, 0.333)
-    """
-    n_threads = check_options(loss, ties, n_threads)
-    votes = arrange(y_true, predictions, model_axis)
-    summary, _ = _count(votes, labels, ties, n_threads)
-    return to_decomposition(summary, votes.n_models, ties)
+        Parameters
+        ----------
+        y_true : array-like of shape (n_examples,), Observations or ClassProbabilities
+            The true labels (whole numbers, text, or any other hashable values) or real values.
+            Several outputs have shape (n_examples, n_outputs).
+        predictions : array-like, data frame, or list or dict of arrays
+            Every model's prediction for every example. An array or a list of lists may be
+            either way round. A data frame or a dict has a column per model, and a list of
+            arrays an array per model. An axis of classes or outputs comes last.
+        loss : {"zero_one", "squared", "absolute", "log", "brier"}, CostMatrix or callable
+            Zero-one loss and costs take labels, or the argmax of a class axis, or one
+            probability per cell with a `threshold`. Squared and absolute loss take real
+            values, and average over outputs. Log and Brier loss take a class axis, or one
+            probability per cell. A function ``loss(true, predicted)`` is called once for each
+            pair of `labels`, or else of the labels present, for at most 1,000 classes.
+        model_axis : {0, 1}, optional
+            0 for a row per model, 1 for a column per model. A square array or list of lists
+            needs it.
+        labels : sequence, optional
+            All the classes, from lowest to highest. Any other label is then an error. By
+            default the order is numeric, or by code point. A class axis follows `labels`; else
+            the sorted true labels, if there are as many; else 0, 1, 2...
+        sample_weight : array-like of shape (n_examples,), optional
+            Each example's weight in the means.
+        model_weight : array-like of shape (n_models,), optional
+            Each model's weight in the vote and in the means. Models of weight 0 are dropped.
+        ties : {"average", "lowest"}
+            Where several classes tie for the main or the optimal prediction, either average
+            the terms over them, so that the classes' names do not matter, or take the lowest,
+            as bvd.c and mlxtend do. Only losses over labels have ties.
+        nan_policy : {"raise", "omit"}
+            With "omit", NaN, None, nulls and masked cells among the predictions or the
+            `Observations` are skipped. An example with none left is dropped and counted.
+        from_logits : bool
+            Whether the predictions are logits, in place of probabilities.
+        pos_label : label, optional
+            With one probability per cell, the class that it is for. By default the greater of
+            the two, which is the last of `labels` if they are given.
+        threshold : float, optional
+            For zero-one loss and costs on one probability per cell: a cell votes for
+            `pos_label` from this probability up. It is a probability with `from_logits` too.
+        n_threads : int, optional
+            The most threads to use; by default, all available cores. It never changes a result.
 
+        Returns
+        -------
+        Decomposition
 
-def decompose_examples(
-    y_true: Any,
-    predictions: Any,
-    *,
-    loss: Literal["zero_one"] = "zero_one",
-    model_axis: int | None = None,
-    labels: Any = None,
-    ties: Ties = "average",
-    n_threads: int | None = None,
-) -> ExampleDecomposition:
-    """Decompose each example's loss. The arguments are those of `decompose`.
+        Examples
+        --------
+        >>> import bvd
+        >>> result = bvd.decompose(["cat", "dog"], [["cat", "cat", "dog"], ["cat", "cat", "dog"]])
+        >>> result.loss, result.bias, result.net_variance, round(result.variance, 3)
+        (0.5, 0.5, 0.0, 0.333)
+        >>> result = bvd.decompose([1.0, 2.0], {"a": [1.0, 3.0], "b": [2.0, 4.0]}, loss="squared")
+        >>> result.loss, result.bias, result.variance
+        (1.5, 1.25, 0.25)
+        """
+        return prepare(
+            y_true,
+            predictions,
+            loss=loss,
+            model_axis=model_axis,
+            labels=labels,
+            sample_weight=sample_weight,
+            model_weight=model_weight,
+            ties=ties,
+            nan_policy=nan_policy,
+            from_logits=from_logits,
+            pos_label=pos_label,
+            threshold=threshold,
+        ).summarise(self.measure, n_threads)
 
-    Returns
-    -------
-    ExampleDecomposition
+    def decompose_examples(
+        self,
+        y_true: Any,
+        predictions: Any,
+        *,
+        loss: LossOption = "zero_one",
+        model_axis: int | None = None,
+        labels: Any = None,
+        sample_weight: Any = None,
+        model_weight: Any = None,
+        ties: Ties = "average",
+        nan_policy: NanPolicy = "raise",
+        from_logits: bool = False,
+        pos_label: Any = None,
+        threshold: float | None = None,
+        n_threads: int | None = None,
+    ) -> ExampleDecomposition:
+        """Decompose each example's loss. The arguments are those of `decompose`.
 
-    Examples
-    --------
-    >>> import bvd
-    >>> examples = bvd.decompose_examples([0, 0], [[0, 0, 0, 1], [0, 1, 1, 2]])
-    >>> examples.main_prediction, examples.bias, examples.net_variance
-    (array([0, 1]), array([0., 1.]), array([ 0.25, -0.25]))
-    """
-    n_threads = check_options(loss, ties, n_threads)
-    votes = arrange(y_true, predictions, model_axis)
-    n = votes.n_examples
-    arrays: dict[str, Any] = {
-        name: np.empty(n) for name in ("loss", "bias", "variance", "net_variance", "c2")
-    }
-    main, tied = np.empty(n, np.int64), np.empty(n, np.bool_)
-    out = _core.Examples(**arrays, main_prediction=main, tied=tied)
-    summary, encoded = _count(votes, labels, ties, n_threads, out)
-    return ExampleDecomposition(
-        **arrays,
-        tied=tied,
-        main_prediction=encoded.predicted_labels(main),
-        optimal_prediction=encoded.true_labels(),
-        _summary=to_decomposition(summary, votes.n_models, ties),
-        _index=votes.index,
-    )
+        Returns
+        -------
+        ExampleDecomposition
 
+        Examples
+        --------
+        >>> import bvd
+        >>> examples = bvd.decompose_examples([0, 0], [[0, 0, 0, 1], [0, 1, 1, 2]])
+        >>> examples.main_prediction, examples.bias, examples.net_variance
+        (array([0, 1]), array([0., 1.]), array([ 0.25, -0.25]))
+        """
+        return prepare(
+            y_true,
+            predictions,
+            loss=loss,
+            model_axis=model_axis,
+            labels=labels,
+            sample_weight=sample_weight,
+            model_weight=model_weight,
+            ties=ties,
+            nan_policy=nan_policy,
+            from_logits=from_logits,
+            pos_label=pos_label,
+            threshold=threshold,
+            per_example=True,
+        ).describe(self.measure, n_threads)
 
-def biasvar(classes: Any, preds: Any) -> BiasVar:
-    """The six means of bvd.c's ``biasvar``, with its tie rule and none of its limits.
+    def kohavi_wolpert(
+        self,
+        y_true: Any,
+        predictions: Any,
+        *,
+        unbiased: bool = False,
+        model_axis: int | None = None,
+        labels: Any = None,
+        sample_weight: Any = None,
+        model_weight: Any = None,
+        nan_policy: NanPolicy = "raise",
+        from_logits: bool = False,
+        pos_label: Any = None,
+        threshold: float | None = None,
+        n_threads: int | None = None,
+    ) -> KohaviWolpert:
+        """Kohavi and Wolpert's decomposition of zero-one loss, which Weka and OpenML report.
 
-    Parameters
-    ----------
-    classes : array-like of shape (n_examples,)
-        The true labels.
-    preds : array-like of shape (n_examples, n_models)
-        Always a row per example.
+        The other arguments are those of `decompose`.
 
-    Examples
-    --------
-    >>> import bvd
-    >>> bvd.biasvar([0, 0], [[0, 0, 0, 1], [0, 1, 1, 2]])
-    BiasVar(loss=0.5, bias=0.5, var=0.0, varp=0.125, varn=0.25, varc=0.125)
-    """
-    summary, _ = _count(arrange_for_biasvar(classes, preds), None, "lowest", None)
-    return to_biasvar(summary)
+        Parameters
+        ----------
+        unbiased : bool
+            Whether to correct for the finite number of models, as Weka's ``BVDecompose``
+            does. That moves a part of the bias to the variance, and may leave it negative.
+            It needs at least two models, of equal weight.
 
+        Returns
+        -------
+        KohaviWolpert
 
-def biasvarx(classx: Any, predsx: Any) -> BiasVarX:
-    """One example's loss, bias and variance, as bvd.c's ``biasvarx`` gives them.
+        Examples
+        --------
+        >>> import bvd
+        >>> bvd.kohavi_wolpert([0], [[0, 0, 0, 1]])
+        KohaviWolpert(loss=0.25, noise=0.0, bias=0.0625, variance=0.1875)
+        """
+        unbiased = check_flag("unbiased", unbiased)
+        if unbiased and model_weight is not None:
+            raise ValueError(
+                "unbiased=True is a correction for models of equal weight, so it cannot go with "
+                "model_weight. Leave one of the two out."
+            )
+        prepared = prepare(
+            y_true,
+            predictions,
+            model_axis=model_axis,
+            labels=labels,
+            sample_weight=sample_weight,
+            model_weight=model_weight,
+            nan_policy=nan_policy,
+            from_logits=from_logits,
+            pos_label=pos_label,
+            threshold=threshold,
+        )
+        if unbiased and prepared.n_models < 2:
+            raise ValueError(
+                "unbiased=True divides by one less than the number of models, and predictions "
+                "has one. Pass more models, or leave unbiased out."
+            )
+        prepared.problem.loss, prepared.problem.unbiased = "kohavi_wolpert", unbiased
+        means = prepared.solve(self.measure, n_threads).means
+        return KohaviWolpert(means["loss"], means["noise"], means["bias"], means["variance"])
 
-    Parameters
-    ----------
-    classx : label
-        The true label.
-    predsx : array-like of shape (n_models,)
-        Each model's label.
+    def biasvar(self, classes: Any, preds: Any) -> BiasVar:
+        """The six means of bvd.c's ``biasvar``, with its tie rule and none of its limits.
 
-    Examples
-    --------
-    >>> import bvd
-    >>> bvd.biasvarx(0, [0, 1, 1, 2])
-    BiasVarX(loss=0.75, bias=1.0, var=0.5)
-    """
-    summary, _ = _count(arrange_one_example(classx, predsx), None, "lowest", None)
-    return BiasVarX(summary["loss"], summary["bias"], summary["variance"])
+        Parameters
+        ----------
+        classes : array-like of shape (n_examples,)
+            The true labels.
+        preds : array-like of shape (n_examples, n_models)
+            Always a row per example.
 
+        Examples
+        --------
+        >>> import bvd
+        >>> bvd.biasvar([0, 0], [[0, 0, 0, 1], [0, 1, 1, 2]])
+        BiasVar(loss=0.5, bias=0.5, var=0.0, varp=0.125, varn=0.25, varc=0.125)
+        """
+        prepared = prepare_for_biasvar(arrange_for_biasvar(classes, preds))
+        return to_biasvar(prepared.solve(self.measure, None).means)
 
-def _count(
-    votes: Votes,
-    labels: Any,
-    ties: Ties,
-    n_threads: int | None,
-    out: _core.Examples | None = None,
-) -> tuple[dict[str, Any], Encoded]:
-    order = order_for(ties, per_example=out is not None)
-    encoded = encode(votes, labels, order)
-    try:
-        return _engine.count(encoded.truth, encoded.predictions, ties, n_threads, out), encoded
-    except _core.UnreadableLabel:
-        pass
-    # The core checks numbers as it reads them. The slow way either finds the bad one and
-    # says why, or copes with a label that was only too large.
-    encoded = encode_each_label(votes, labels, order)
-    return _engine.count(encoded.truth, encoded.predictions, ties, n_threads, out), encoded
+    def biasvarx(self, classx: Any, predsx: Any) -> BiasVarX:
+        """One example's loss, bias and variance, as bvd.c's ``biasvarx`` gives them.
+
+        Parameters
+        ----------
+        classx : label
+            The true label.
+        predsx : array-like of shape (n_models,)
+            Each model's label.
+
+        Examples
+        --------
+        >>> import bvd
+        >>> bvd.biasvarx(0, [0, 1, 1, 2])
+        BiasVarX(loss=0.75, bias=1.0, var=0.5)
+        """
+        prepared = prepare_for_biasvar(arrange_one_example(classx, predsx))
+        means = prepared.solve(self.measure, None).means
+        return BiasVarX(means["loss"], means["bias"], means["variance"])

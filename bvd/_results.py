@@ -1,15 +1,21 @@
 """What the public functions return."""
 
-from dataclasses import asdict, dataclass, field
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from bvd._inputs.groups import encode_groups
+from bvd._inputs.options import LABEL_LOSSES
+from bvd._problem import Ties
+from bvd._tables import tabulate
+
 if TYPE_CHECKING:
     import pandas as pd
 
-Ties = Literal["average", "lowest"]
+TERMS = ("loss", "noise", "bias", "variance", "noise_effect", "net_variance")
 
 
 @dataclass(frozen=True, repr=False)
@@ -26,22 +32,38 @@ class Decomposition:
         The loss that no model can avoid, and what it adds to `loss`. Both are 0 with one
         true value per example: real noise then shows up as bias.
     bias : float
-        The loss of the main prediction, which is the class with the most votes.
+        The loss of the main prediction against the optimal one. The main prediction is the
+        one nearest to all the models': the class with the most votes, their mean, their median.
+        Under squared loss this is the *squared* bias.
     variance : float
-        How often a model differs from the main prediction.
+        The models' mean loss against the main prediction.
     net_variance : float
-        What that adds to `loss`: ``variance_on_unbiased - variance_on_biased``.
-    variance_on_unbiased : float
+        What that adds to `loss`. Under squared, log and Brier loss it is `variance` itself;
+        over labels it is ``variance_on_unbiased - variance_on_biased``.
+    variance_on_unbiased : float or None
         The paper's Vu: the loss added by straying from a right main prediction.
-    variance_on_biased : float
-        The paper's Vb: the loss saved by straying from a wrong one to the true class.
+    variance_on_biased : float or None
+        The paper's Vb: the loss saved by straying from a wrong one. Both are None unless the
+        loss is over labels: zero-one, or costs.
     n_examples, n_models : int
+        Without the dropped examples, and without the models of weight 0.
     n_ties : int
-        Examples on which several classes share the most votes.
+        Examples on which several classes tie for the main or the optimal prediction.
     loss_name, ties : str
-        The options that were used.
+        The options that were used. A `CostMatrix` or a function is named ``"costs"``.
     total_weight : float
-        The sum of the examples' weights, which are all 1.
+        The sum of the weights of those `n_examples`.
+    n_dropped : int
+        Examples that ``nan_policy="omit"`` left with no prediction or no observation.
+
+    Examples
+    --------
+    >>> import bvd
+    >>> bvd.decompose([1.0], [[1, 1, 2, 8]], loss="squared")
+    squared loss of 4 models on 1 example
+      bias          4.0000  the squared error of the mean prediction
+    + variance      8.5000  the models' spread around it
+    = loss         12.5000
     """
 
     loss: float
@@ -50,48 +72,22 @@ class Decomposition:
     variance: float
     noise_effect: float
     net_variance: float
-    variance_on_unbiased: float
-    variance_on_biased: float
+    variance_on_unbiased: float | None
+    variance_on_biased: float | None
     n_examples: int
     n_models: int
     n_ties: int
     loss_name: str
     ties: Ties
     total_weight: float
+    n_dropped: int = 0
 
     def to_dict(self) -> dict[str, Any]:
         """The fields, as plain values that `json` can write."""
         return asdict(self)
 
     def __repr__(self) -> str:
-        title = (
-            f"{self.loss_name} loss of {_counted(self.n_models, 'model')}"
-            f" on {_counted(self.n_examples, 'example')}"
-        )
-        if self.n_ties:
-            title += f" ({self.n_ties:,} tied, ties={self.ties!r})"
-        # Enough decimals to show three digits of the loss.
-        decimals = max(4, 2 - int(f"{self.loss:e}".split("e")[1]))
-
-        def line(name: str, value: float, note: str = "") -> str:
-            return f"{name:<15}{value:{decimals + 3}.{decimals}f}  {note}".rstrip()
-
-        gained, saved = self.variance_on_unbiased, self.variance_on_biased
-        split = f"= {gained:.{decimals}f} on unbiased examples - {saved:.{decimals}f} on biased"
-        return "\n".join(
-            [
-                title,
-                line("  bias", self.bias, "the most voted class is wrong"),
-                line("+ net variance", self.net_variance, split),
-                line("= loss", self.loss),
-                line("  variance", self.variance, "not a term of the sum: where the most voted"),
-                " " * (decimals + 20) + "class is wrong, straying from it can only help",
-            ]
-        )
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+        return tabulate(self)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -103,57 +99,123 @@ class ExampleDecomposition:
     loss, noise, bias, variance, noise_effect, net_variance : ndarray of float
         As in `Decomposition`, which holds their means.
     main_prediction : ndarray
-        The class with the most votes; at a tie, the lowest of them.
+        The prediction nearest to all the models'; at a tie, the lowest class. Under log and
+        Brier loss it holds probabilities. It has a second axis if the predictions have one
+        of outputs, or of classes under those two losses.
     optimal_prediction : ndarray
-        The true class.
+        The true value, or with noise the prediction that loses least against it.
     c1, c2 : ndarray of float
         The factors in ``loss = c1 * noise + bias + c2 * variance``, NaN where their term is
-        0. `c2` is 1 on an unbiased example. On a biased one it is minus the multiclass
-        factor: the share of the votes against the main prediction that went to the true class.
-    tied : ndarray of bool
-        Whether several classes share the most votes.
-    order_correct : ndarray of bool
-        Whether the true class has more votes than any other.
+        0. Under zero-one loss `c2` is 1 on an unbiased example. On a biased one it is minus
+        the share of the votes against the main prediction that went to the optimal one.
+    margin : ndarray of float, or None
+        The optimal class's share of the votes, minus the largest share of another class.
+    order_correct : ndarray of bool, or None
+        Whether the optimal class has more votes than any other.
+    tied : ndarray of bool, or None
+        Whether several classes tie for the main or the optimal prediction.
+
+    The last three are None unless the loss is over labels. A dropped example keeps its place,
+    with NaN for numbers, None for labels and False for flags.
+
+    Examples
+    --------
+    >>> import bvd
+    >>> examples = bvd.decompose_examples([0, 0], [[0, 0, 0, 1], [0, 1, 1, 2]])
+    >>> examples.margin, examples.order_correct
+    (array([ 0.5 , -0.25]), array([ True, False]))
     """
 
     loss: NDArray[np.float64]
+    noise: NDArray[np.float64]
     bias: NDArray[np.float64]
     variance: NDArray[np.float64]
+    noise_effect: NDArray[np.float64]
     net_variance: NDArray[np.float64]
+    c1: NDArray[np.float64]
     c2: NDArray[np.float64]
     main_prediction: NDArray[Any]
     optimal_prediction: NDArray[Any]
-    tied: NDArray[np.bool_]
+    margin: NDArray[np.float64] | None
+    order_correct: NDArray[np.bool_] | None
+    tied: NDArray[np.bool_] | None
+    _variance_on_unbiased: NDArray[np.float64] | None
     _summary: Decomposition
-    _index: Any = field(default=None)
-
-    @property
-    def noise(self) -> NDArray[np.float64]:
-        return np.broadcast_to(0.0, self.loss.shape)
-
-    @property
-    def noise_effect(self) -> NDArray[np.float64]:
-        return self.noise
-
-    @property
-    def c1(self) -> NDArray[np.float64]:
-        return np.broadcast_to(np.nan, self.loss.shape)
-
-    @property
-    def order_correct(self) -> NDArray[np.bool_]:
-        return np.asarray((self.bias == 0) & ~self.tied)
+    _sample_weight: NDArray[np.float64] | None
+    _index: Any
 
     def summary(self) -> Decomposition:
         """The means over the examples, exactly as `decompose` gives them."""
         return self._summary
 
+    def by(self, groups: Any) -> dict[Any, Decomposition]:
+        """A decomposition for each group of examples: each class, slice or subgroup.
+
+        Parameters
+        ----------
+        groups : array-like of shape (n_examples,)
+            The name of each example's group: any hashable values, such as tuples.
+
+        Returns
+        -------
+        dict
+            Sorted by name. Averaged by their `total_weight`, the groups' terms give those of
+            `summary`. A group with no weight has no means, and is left out.
+
+        Examples
+        --------
+        >>> import bvd
+        >>> examples = bvd.decompose_examples([0, 0, 1], [[0, 0], [0, 1], [0, 0]])
+        >>> {name: part.loss for name, part in examples.by(["a", "a", "b"]).items()}
+        {'a': 0.25, 'b': 1.0}
+        """
+        codes, names = encode_groups(groups, len(self.loss), self._index)
+        kept = ~np.isnan(self.loss)
+        n_dropped = np.bincount(codes[~kept], minlength=len(names)).tolist()
+        codes = codes[kept]
+
+        def sums(values: NDArray[Any] | None) -> NDArray[Any]:
+            return np.bincount(codes, values, len(names))
+
+        weights = np.ones(len(codes)) if self._sample_weight is None else self._sample_weight[kept]
+        totals = sums(weights)
+        shares = weights / np.where(totals > 0, totals, 1)[codes]
+        terms = {name: getattr(self, name) for name in TERMS}
+        if self._variance_on_unbiased is not None:
+            terms["variance_on_unbiased"] = self._variance_on_unbiased
+            terms["variance_on_biased"] = self._variance_on_unbiased - self.net_variance
+        columns = {name: sums(values[kept] * shares) for name, values in terms.items()}
+        columns["total_weight"], columns["n_examples"] = totals, sums(None)
+        tied = np.zeros(len(codes)) if self.tied is None else self.tied[kept]
+        columns["n_ties"] = sums(tied).astype(np.intp)
+
+        whole = self._summary
+        rows = zip(*[column.tolist() for column in columns.values()], strict=True)
+        means = [dict(zip(columns, row, strict=True)) for row in rows]
+        return {
+            name: to_decomposition(row, whole.n_models, dropped, whole.loss_name, whole.ties)
+            for name, row, dropped in zip(names, means, n_dropped, strict=True)
+            if row["total_weight"]
+        }
+
     def to_frame(self) -> "pd.DataFrame":
-        """A pandas frame with a row per example, on the inputs' index if they had one."""
+        """A pandas frame with a row per example, on the inputs' index if they had one.
+
+        Predictions with a second axis get a column for each position on it, such as
+        ``main_prediction_0``.
+        """
         try:
             import pandas as pd
         except ModuleNotFoundError as error:
             raise ImportError("to_frame() needs pandas: run `pip install pandas`.") from error
-        return pd.DataFrame({name: getattr(self, name) for name in _ARRAYS}, index=self._index)
+        columns: dict[str, NDArray[Any]] = {}
+        for name in _ARRAYS:
+            values = getattr(self, name)
+            if values is not None and values.ndim == 2:
+                columns |= {f"{name}_{k}": column for k, column in enumerate(values.T)}
+            elif values is not None:
+                columns[name] = values
+        return pd.DataFrame(columns, index=self._index)
 
     def __repr__(self) -> str:
         return (
@@ -162,10 +224,28 @@ class ExampleDecomposition:
         )
 
 
-_ARRAYS = (
-    *("optimal_prediction", "main_prediction", "loss", "noise", "bias", "variance"),
-    *("noise_effect", "net_variance", "c1", "c2", "order_correct", "tied"),
-)
+_LABEL_ARRAYS = ("margin", "order_correct", "tied")
+_ARRAYS = ("optimal_prediction", "main_prediction", *TERMS, "c1", "c2", *_LABEL_ARRAYS)
+
+
+@dataclass(frozen=True)
+class KohaviWolpert:
+    """Kohavi and Wolpert's terms of zero-one loss: ``loss = noise + bias + variance``.
+
+    Attributes
+    ----------
+    loss, noise, bias, variance : float
+        Means over the examples. `bias` is their *squared* bias.
+    """
+
+    loss: float
+    noise: float
+    bias: float
+    variance: float
+
+    def to_dict(self) -> dict[str, float]:
+        """The fields, as plain values that `json` can write."""
+        return asdict(self)
 
 
 class BiasVar(NamedTuple):
@@ -191,31 +271,66 @@ class BiasVarX(NamedTuple):
     var: float
 
 
-def to_decomposition(summary: dict[str, Any], n_models: int, ties: Ties) -> Decomposition:
-    """From the fields of the core's ``bvd_summary``."""
+def to_decomposition(
+    means: dict[str, Any], n_models: int, n_dropped: int, loss_name: str, ties: Ties
+) -> Decomposition:
+    """From `Measures.means`."""
+    is_over_labels = loss_name in LABEL_LOSSES
     # A frozen dataclass's own constructor would take a fifth of a small call.
     result = object.__new__(Decomposition)
     result.__dict__.update(
-        loss=summary["loss"],
-        noise=0.0,
-        bias=summary["bias"],
-        variance=summary["variance"],
-        noise_effect=0.0,
-        net_variance=summary["net_variance"],
-        variance_on_unbiased=summary["variance_on_unbiased"],
-        variance_on_biased=summary["variance_on_biased"],
-        n_examples=summary["n_examples"],
+        loss=means["loss"],
+        noise=means["noise"],
+        bias=means["bias"],
+        variance=means["variance"],
+        noise_effect=means["noise_effect"],
+        net_variance=means["net_variance"],
+        variance_on_unbiased=means["variance_on_unbiased"] if is_over_labels else None,
+        variance_on_biased=means["variance_on_biased"] if is_over_labels else None,
+        n_examples=means["n_examples"],
         n_models=n_models,
-        n_ties=summary["n_ties"],
-        loss_name="zero_one",
+        n_ties=means["n_ties"],
+        loss_name=loss_name,
         ties=ties,
-        total_weight=float(summary["n_examples"]),
+        total_weight=float(means["total_weight"]),
+        n_dropped=n_dropped,
     )
     return result
 
 
+def to_examples(
+    arrays: dict[str, NDArray[Any]],
+    decode: Callable[[NDArray[Any], int], NDArray[Any]] | None,
+    summary: Decomposition,
+    sample_weight: NDArray[np.float64] | None,
+    index: Any,
+) -> ExampleDecomposition:
+    """From `Measures.examples`. There is a `decode` if the loss is over labels."""
+    fields: dict[str, Any] = {
+        name: arrays[name] if decode or name not in _LABEL_ARRAYS else None for name in _ARRAYS
+    }
+    dropped = np.isnan(arrays["loss"]) if summary.n_dropped else None
+    for name, stack in [("optimal_prediction", 0), ("main_prediction", -1)]:
+        if decode and dropped is None:
+            fields[name] = decode(arrays[name], stack)
+        elif decode and dropped is not None:
+            fields[name] = np.full(len(dropped), None)
+            fields[name][~dropped] = decode(arrays[name][~dropped], stack)
+    if dropped is not None:
+        for values in fields.values():
+            if values is not None and not values.dtype.hasobject:
+                values[dropped] = np.nan if values.dtype.kind == "f" else False
+    return ExampleDecomposition(
+        **fields,
+        _variance_on_unbiased=arrays["variance_on_unbiased"] if decode else None,
+        _summary=summary,
+        _sample_weight=sample_weight,
+        _index=index,
+    )
+
+
 def to_biasvar(summary: dict[str, Any]) -> BiasVar:
-    """From the fields of the core's ``bvd_summary``."""
+    """From `Measures.means`."""
     return BiasVar(
         loss=summary["loss"],
         bias=summary["bias"],

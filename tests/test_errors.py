@@ -46,9 +46,6 @@ def table(cases):
         "array per example": (TRUTH, list(VOTES), ["a list implies", "model_axis=1"]),
         "one model": (TRUTH, VOTES[:, 0], ["predictions needs two axes", "(4,)", "each model's"]),
         "one series": (TRUTH, pd.Series(TRUTH), ["predictions needs two axes", "each model's"]),
-        "probabilities": (TRUTH, np.ones((4, 5, 3)), ["predictions", "(4, 5, 3)", "argmax"]),
-        "probabilities in lists": (TRUTH, np.ones((4, 5, 3)).tolist(), ["(4, 5, 3)", "argmax"]),
-        "probabilities per model": (TRUTH, [np.ones((4, 3))] * 2, ["predictions[0]", "argmax"]),
         "one-hot truth": (np.eye(3)[TRUTH], VOTES, ["y_true", "(4, 3)", "argmax"]),
         "scalar truth": (1, VOTES, ["y_true", "type int", "Pass a list"]),
         "set": ({0, 1, 2, 3}, VOTES, ["y_true", "type set", "Pass a list"]),
@@ -122,7 +119,7 @@ GAPPY, GAPPY_WORDS = spoiled(VOTES, None), spoiled(WORDS[VOTES], None)
     }
 )
 def test_gaps(api, y_true, predictions, says):
-    refused(api.decompose, y_true, predictions, says=[says, "Fill it in, or drop"])
+    refused(api.decompose, y_true, predictions, says=[says, "Fill it in, or drop that example"])
 
 
 @table(
@@ -223,7 +220,7 @@ def test_fractional_labels_do_not_admit_whole_numbers(api):
 @pytest.mark.parametrize(
     ("options", "error", "says"),
     [
-        ({"loss": "squared"}, ValueError, "loss is 'squared'. Pass 'zero_one'"),
+        ({"loss": "mse"}, ValueError, "'mse'. Pass 'zero_one', 'squared', 'absolute', 'log'"),
         ({"ties": "first"}, ValueError, "ties is 'first'. Pass 'average' or 'lowest'"),
         ({"n_threads": 0}, ValueError, "n_threads is 0. Pass a positive integer"),
         ({"n_threads": 1.5}, ValueError, "n_threads is 1.5"),
@@ -245,6 +242,7 @@ def test_options(api, options, error, says):
 def test_biasvar_and_biasvarx_name_their_own_arguments(api):
     refused(api.biasvar, TRUTH, VOTES.T, says=["classes has 4", "preds has shape", "transpose"])
     refused(api.biasvar, TRUTH, GAPPY, says=["preds[2, 3] is None"])
+    refused(api.biasvar, TRUTH, np.ones((4, 5, 3)), says=["preds has shape (4, 5, 3)", "argmax"])
     refused(api.biasvarx, TRUTH, TRUTH, says=["classx must be one label", "call biasvar"])
     refused(api.biasvarx, 0, VOTES, says=["predsx has shape (4, 5)", "call biasvar"])
     refused(api.biasvarx, 0, [], says=["predsx", "at least one model"])

@@ -1,11 +1,18 @@
-"""One array of a user's labels, which remembers where it came from."""
+"""A user's arrays, which remember where they came from."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+from bvd._problem import Codes
+
+OBSERVATIONS = "y_true.values"
+MAY_HAVE_GAPS = ("predictions", OBSERVATIONS)
+# Temporary arrays of this many cells stay in the cache.
+CHUNK_CELLS = 1 << 15
 
 
 @dataclass(slots=True)
@@ -17,6 +24,12 @@ class Cells:
     """If given, an array-like that `values` indexes."""
     index: Any = None
     """The pandas index of the first axis."""
+    gap_name: str | None = None
+    """What the container called the gaps that are now NaN or None."""
+    columns: list[Any] | None = None
+    """The names along a class or output axis."""
+    epsilon: float = 0.0
+    """The precision of the numbers, if it was lower than that of their type now."""
 
     def place(self, position: Sequence[int]) -> str:
         indexer = "" if self.index is None else ".iloc"
@@ -26,22 +39,75 @@ class Cells:
         """With each cell's own label in place of the code of its category."""
         if self.categories is None:
             return self
-        return Cells(self.name, np.asarray(self.categories, object)[self.values], None, self.index)
+        values = np.asarray(self.categories, object)[self.values]
+        return replace(self, values=values, categories=None)
 
     def holds_numbers(self) -> bool:
-        """Whether the core can read the labels as they are."""
+        """Whether the core can read the cells as they are."""
         dtype = self.values.dtype
         return self.categories is None and dtype.kind in "biuf" and dtype.itemsize <= 8
 
+    def chunks(self) -> Iterator["Cells"]:
+        """All the cells, a bounded number at a time, in memory order and out of place."""
+        values = np.atleast_2d(self.values)
+        if abs(values.strides[0]) < abs(values.strides[1]):
+            values = values.T
+        n_rows = max(1, CHUNK_CELLS // values.shape[1])
+        for row in range(0, len(values), n_rows):
+            for column in range(0, values.shape[1], CHUNK_CELLS):
+                chunk = values[row : row + n_rows, column : column + CHUNK_CELLS]
+                yield Cells(self.name, chunk, self.categories)
 
-def missing_label(place: str, shown: str) -> ValueError:
-    return ValueError(
-        f"{place} is {shown}, and every cell needs a label. "
-        "Fill it in, or drop that example or model."
-    )
+
+@dataclass(slots=True)
+class Stack:
+    """Every model's predictions, or every observation of the truth."""
+
+    parts: list[Cells]
+    """One array, or many, as the user gave them."""
+    examples_first: bool = True
+    """Whether the first axis of each part runs over the examples."""
+    width: int = 0
+    """The length of a last axis of classes or outputs; 0 if there is none."""
+    omit: bool = False
+    """Whether gaps are allowed."""
+
+    def is_one_array(self) -> bool:
+        return self.parts[0].values.ndim == (3 if self.width else 2)
+
+    def oriented(self, parts: list[Codes]) -> list[Codes]:
+        """The codes of `self.parts`, with the examples on the first axis."""
+        if self.examples_first:
+            return parts
+        values, lookup, first = parts[0]
+        if len(parts) == 1:
+            values = values.swapaxes(0, 1) if self.is_one_array() else values[None]
+            return [Codes(values, lookup, first)]
+        if all(part.lookup is lookup for part in parts):
+            return [Codes(np.stack([part.values for part in parts]), lookup, first)]
+        return [Codes(np.stack([resolve(part) for part in parts]))]
 
 
-def refuse_gaps(cells: Cells, gaps: NDArray[np.bool_], shown: str) -> None:
-    if gaps.any():
-        position = [int(i) for i in np.unravel_index(gaps.argmax(), gaps.shape)]
-        raise missing_label(cells.place(position), shown)
+def resolve(codes: Codes) -> NDArray[Any]:
+    values, lookup, first = codes
+    if lookup is None:
+        return values
+    return np.asarray(lookup[np.subtract(values, first, dtype=np.intp, casting="unsafe")])
+
+
+def first_true(mask: NDArray[Any]) -> tuple[int, ...]:
+    return tuple(int(i) for i in np.unravel_index(mask.argmax(), mask.shape))
+
+
+def missing_value(place: str, shown: str) -> ValueError:
+    message = f"{place} is {shown}, and every cell needs a value. Fill it in"
+    if place.startswith(MAY_HAVE_GAPS):
+        message += ", or drop that example or model, or skip the gaps with nan_policy='omit'"
+    elif place.startswith(("y_true", "class", "preds", "groups")):
+        message += ", or drop that example"
+    return ValueError(f"{message}.")
+
+
+def refuse_nan(cells: Cells) -> None:
+    if cells.values.dtype.kind == "f" and (gaps := np.isnan(cells.values)).any():
+        raise missing_value(cells.place(first_true(gaps)), cells.gap_name or "NaN")

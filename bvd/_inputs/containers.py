@@ -1,12 +1,14 @@
 """Gets at the arrays inside lists, frames and tensors, without copying numbers.
 
 Other libraries are recognised but never imported: whoever holds their objects has done so.
+Each library's own kind of gap becomes NaN or None, and whoever reads the cells judges those.
 """
 
 import sys
 from collections import deque
 from collections.abc import Mapping, Sequence, ValuesView
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Any
 
@@ -14,7 +16,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bvd._inputs._factorize import copy_integers
-from bvd._inputs.cells import Cells, refuse_gaps
+from bvd._inputs.cells import MAY_HAVE_GAPS, Cells
+from bvd._inputs.numbers import as_numbers, epsilon_of
 
 # Up to this size, one copy of a table is quicker than a look at each of its columns.
 SMALL_TABLE_CELLS = 1 << 17
@@ -22,7 +25,7 @@ SMALL_TABLE_CELLS = 1 << 17
 
 @dataclass(slots=True)
 class Table:
-    """Two-dimensional input: one 2-D part, or 1-D parts stacked along `part_axis`."""
+    """One part of this shape, or parts that are stacked along `part_axis` to make it."""
 
     parts: list[Cells]
     shape: tuple[int, ...]
@@ -30,6 +33,8 @@ class Table:
     """The axis that holds the models by convention, if the container has one."""
     indexes: tuple[Any, Any] = (None, None)
     """The pandas index of each axis."""
+    keys: list[Any] | None = None
+    """The names along axis 1, in a container that is not from pandas."""
 
 
 def unwrap_table(data: Any, name: str, model_axis: int | None) -> Table:
@@ -41,7 +46,7 @@ def unwrap_table(data: Any, name: str, model_axis: int | None) -> Table:
             if not set(map(type, data)) <= {list, tuple} and any(map(_is_array, data)):
                 return _unwrap_arrays(data, name, model_axis)
         elif isinstance(data, Mapping):
-            return _stack(_unwrap_each(list(data), list(data.values()), name), 1)
+            return _stack(_unwrap_each(list(data), list(data.values()), name), 1, list(data))
         elif _is_from("pandas", "DataFrame", data):
             return _unwrap_pandas_frame(data, name)
         elif _is_from("polars", "DataFrame", data):
@@ -49,28 +54,62 @@ def unwrap_table(data: Any, name: str, model_axis: int | None) -> Table:
         elif _is_arrow_table(data):
             return _unwrap_arrow_table(data, name)
     cells = unwrap(data, name)
+    if cells.values.ndim == 3 and cells.values.shape[2] == 1:
+        cells.values = cells.values[:, :, 0]
     return Table([cells], cells.values.shape)
 
 
-def unwrap_column(data: Any, name: str) -> Cells:
+def unwrap_column(data: Any, name: str, needs: str, if_wide: str = "Pass one column.") -> Cells:
     """Anything of shape (n,) or (n, 1), as shape (n,)."""
-    if type(data) is not np.ndarray and getattr(data, "shape", ())[1:] == (1,):
-        if _is_from("pandas", "DataFrame", data):
-            data, name = data.iloc[:, 0], f"{name}.iloc[:, 0]"
-        elif _is_from("polars", "DataFrame", data):
-            data, name = data.to_series(), f"{name}[:, 0]"
-        elif _is_arrow_table(data):
-            data, name = data[0], f"{name}[0]"
-    cells = unwrap(data, name)
+    cells = _unwrap_narrow(data, name) or unwrap(data, name)
     if cells.values.ndim != 1:
         shape = cells.values.shape
         if shape[1:] != (1,):
-            way_out = "For one-hot rows or scores, pass their argmax." if shape else "Pass a list."
-            raise ValueError(
-                f"{name} needs one label per example, but {describe(data, shape)}. {way_out}"
-            )
+            way_out = if_wide if shape else "Pass a list."
+            raise ValueError(f"{name} needs {needs}, but {describe(data, shape)}. {way_out}")
         cells.values = cells.values[:, 0]
     return cells
+
+
+def unwrap_block(data: Any, name: str, needs: str) -> Cells:
+    """A column, or an array with a last axis of two or more classes or outputs."""
+    cells = _unwrap_narrow(data, name) or unwrap_rows(data, name)
+    shape = cells.values.shape
+    if not 1 <= len(shape) <= 2 or shape[1:] == (0,):
+        way_out = "Reshape it to (examples, outputs)." if shape else "Pass a list."
+        raise ValueError(f"{name} needs {needs}, but {describe(data, shape)}. {way_out}")
+    if shape[1:] == (1,):
+        cells.values = cells.values[:, 0]
+    return cells
+
+
+def unwrap_rows(data: Any, name: str) -> Cells:
+    """One array, as it is laid out. A frame's columns must hold numbers, and may be copied."""
+    if type(data) is np.ndarray:
+        return unwrap(data, name)
+    table = unwrap_table(data, name, 1)
+    if not table.parts:
+        return Cells(name, np.empty(table.shape))
+    cells = table.parts[0]
+    if cells.values.ndim != len(table.shape):
+        parts = [as_numbers(part) for part in table.parts]
+        values = np.stack([part.values for part in parts], axis=table.part_axis or 0)
+        gap_name = next((part.gap_name for part in parts if part.gap_name), None)
+        cells = Cells(name, values, None, table.indexes[0], gap_name, epsilon=epsilon_of(parts))
+    cells.columns = table.keys if table.indexes[1] is None else table.indexes[1].tolist()
+    return cells
+
+
+def _unwrap_narrow(data: Any, name: str) -> Cells | None:
+    """The column of a frame that has only one."""
+    if type(data) is not np.ndarray and getattr(data, "shape", ())[1:] == (1,):
+        if _is_from("pandas", "DataFrame", data):
+            return unwrap(data.iloc[:, 0], f"{name}.iloc[:, 0]")
+        if _is_from("polars", "DataFrame", data):
+            return unwrap(data.to_series(), f"{name}[:, 0]")
+        if _is_arrow_table(data):
+            return unwrap(data[0], f"{name}[0]")
+    return None
 
 
 def unwrap(data: Any, name: str) -> Cells:
@@ -91,19 +130,50 @@ def unwrap(data: Any, name: str) -> Cells:
     else:
         cells = Cells(name, np.asarray(data))
         if _is_from("numpy.ma", "MaskedArray", data) and not data.dtype.names:
-            refuse_gaps(cells, np.asarray(data.mask), "masked")
+            cells = _with_gaps(cells, np.asarray(data.mask), "masked")
 
     dtype = cells.values.dtype
     if dtype.kind not in "biufOSUT":
         raise TypeError(
-            f"{name} has dtype {dtype}, which does not hold class labels. "
-            "Convert it to integers or strings."
+            f"{name} has dtype {dtype}, which holds neither labels nor real values. "
+            "Convert it to numbers or strings."
         )
     return cells
 
 
 def describe(data: Any, shape: tuple[int, ...]) -> str:
     return f"has shape {shape}" if shape else f"is of type {type(data).__name__}"
+
+
+def _with_gaps(cells: Cells, gaps: NDArray[np.bool_], gap_name: str) -> Cells:
+    """A copy with NaN or None in the gaps, whatever was there."""
+    values, categories = cells.values, cells.categories
+    if values.dtype.kind not in "biufOSUT" or not gaps.any():
+        return cells
+    gap: Any = np.nan
+    if categories is not None:
+        gap = len(categories)
+        categories = np.fromiter(chain(categories, [None]), object)
+        values = values.astype(np.min_scalar_type(gap))
+    elif values.dtype.kind in "biuf" and _floats_can_hold(values):
+        is_float = values.dtype.kind == "f"
+        values = values.astype(values.dtype if is_float else np.result_type(values, np.float32))
+    else:
+        values = values.astype(object)
+    values[gaps] = gap
+    return Cells(cells.name, values, categories, cells.index, gap_name)
+
+
+def _around_nulls(present: Cells, nulls: NDArray[np.bool_]) -> Cells:
+    """Spreads the cells that are not null over the whole column."""
+    values = np.zeros((len(nulls), *present.values.shape[1:]), present.values.dtype)
+    values[~nulls] = present.values
+    return _with_gaps(replace(present, values=values), nulls, present.gap_name or "null")
+
+
+def _floats_can_hold(values: NDArray[Any]) -> bool:
+    is_wide = values.dtype.kind in "iu" and values.itemsize == 8
+    return not is_wide or max(-int(values.min()), int(values.max())) <= 2**53
 
 
 def _is_from(module: str, class_name: str, data: Any) -> bool:
@@ -115,7 +185,11 @@ def _is_array(data: Any) -> bool:
 
 
 def _unwrap_each(keys: Sequence[Any], columns: Sequence[Any], name: str) -> list[Cells]:
-    return [unwrap_column(c, f"{name}[{key!r}]") for key, c in zip(keys, columns, strict=True)]
+    needs = "one value, or one row of classes or outputs, per example"
+    return [
+        unwrap_block(column, f"{name}[{key!r}]", needs)
+        for key, column in zip(keys, columns, strict=True)
+    ]
 
 
 def _unwrap_joined(keys: Sequence[Any], joined: Any, name: str) -> list[Cells]:
@@ -127,20 +201,29 @@ def _unwrap_joined(keys: Sequence[Any], joined: Any, name: str) -> list[Cells]:
     ]
 
 
-def _stack(parts: list[Cells], part_axis: int) -> Table:
-    length = len(parts[0].values) if parts else 0
+def _stack(parts: list[Cells], part_axis: int, keys: list[Any] | None = None) -> Table:
+    first = parts[0].values.shape if parts else (0,)
     for part in parts:
-        if len(part.values) != length:
-            raise _ragged(part.name, len(part.values), parts[0].name, length)
-    shape = (len(parts), length) if part_axis == 0 else (length, len(parts))
-    return Table(parts, shape, part_axis)
+        if (shape := part.values.shape) != first:
+            if shape[0] != first[0]:
+                raise _ragged(part.name, shape[0], parts[0].name, first[0])
+            raise ValueError(
+                f"{part.name} has shape {shape}, but {parts[0].name} has shape {first}. "
+                "Each needs the same classes or outputs: give a class that a model never saw "
+                "a column of zeros."
+            )
+    outer = (len(parts), first[0]) if part_axis == 0 else (first[0], len(parts))
+    return Table(parts, outer + first[1:], part_axis, keys=keys)
 
 
 def _ragged(name: str, length: int, first_name: str, first_length: int) -> ValueError:
-    return ValueError(
-        f"{name} has {length:,} labels, but {first_name} has {first_length:,}. "
-        "Every model needs a label for every example."
-    )
+    message = f"{name} has {length:,} values, but {first_name} has {first_length:,}. "
+    if name.startswith(MAY_HAVE_GAPS):
+        return ValueError(
+            f"{message}Pass as many for every example, padding with None or NaN under "
+            "nan_policy='omit'."
+        )
+    return ValueError(f"{message}Pass as many for every example or row.")
 
 
 # ---- Lists --------------------------------------------------------------------------------
@@ -170,18 +253,28 @@ def _from_lists(data: Sequence[Any], name: str) -> NDArray[Any]:
             for i, row in enumerate(rows):
                 if not isinstance(row, list | tuple) and not _is_array(row):
                     raise ValueError(
-                        f"{name}[0] is a list of labels, but {name}[{i}] is of type "
+                        f"{name}[0] is a list, but {name}[{i}] is of type "
                         f"{type(row).__name__}. Make each a list, all of one length."
                     )
                 if len(row) != shape[1]:
                     raise _ragged(f"{name}[{i}]", len(row), f"{name}[0]", shape[1])
 
     if not len(rows[0]) or isinstance(rows[0][0], list | tuple | range) or _is_array(rows[0][0]):
-        return np.array(data, dtype=object)
+        return _from_deep_lists(data, rows, name)
     integers = np.empty(len(rows) * shape[-1], np.int64)
     if copy_integers(rows, integers):
         return integers.reshape(shape)
     return np.fromiter(chain.from_iterable(rows), object, len(integers)).reshape(shape)
+
+
+def _from_deep_lists(data: Sequence[Any], rows: Sequence[Any], name: str) -> NDArray[Any]:
+    if len(rows[0]) and _is_array(rows[0][0]):
+        # Rows of probabilities keep their type, which says how near to 1 they must sum.
+        with suppress(TypeError, ValueError):
+            arrays = [[unwrap(cell, name).values for cell in row] for row in rows]
+            if len({array.dtype for row in arrays for array in row}) == 1:
+                return np.array(arrays[0] if rows is not data else arrays)
+    return np.array(data, dtype=object)
 
 
 # ---- pandas -------------------------------------------------------------------------------
@@ -218,14 +311,16 @@ def _unwrap_pandas_array(array: Any, name: str, index: Any) -> Cells:
     elif _is_from("pandas.arrays", "NumpyExtensionArray", array):
         return Cells(name, np.asarray(array), None, index)
     elif array.dtype.kind in "biuf":
-        refuse_gaps(Cells(name, array, None, index), np.asarray(array.isna()), "missing")
-        return Cells(name, array.to_numpy(), None, index)
+        gaps = np.asarray(array.isna())
+        if not gaps.any():
+            return Cells(name, array.to_numpy(), None, index)
+        return _around_nulls(Cells(name, array[~gaps].to_numpy(), None, index, "missing"), gaps)
     else:
         codes, categories = array.factorize()
         narrow = codes.astype(np.min_scalar_type(-1 - len(categories)))
         cells = Cells(name, narrow, categories, index)
     if cells.values.min(initial=0) < 0:
-        refuse_gaps(cells, cells.values < 0, "missing")
+        return _with_gaps(cells, cells.values < 0, "missing")
     return cells
 
 
@@ -238,11 +333,11 @@ def _unwrap_polars_frame(frame: Any, name: str) -> Table:
     is_uniform = columns and all(dtype == dtypes[0] for dtype in dtypes)
     if is_uniform and frame.height and not any(column.null_count() for column in columns):
         if _is_polars_number(dtypes[0]) and frame.height * frame.width <= SMALL_TABLE_CELLS:
-            return Table([unwrap(frame.to_numpy(), name)], frame.shape, 1)
+            return Table([unwrap(frame.to_numpy(), name)], frame.shape, 1, keys=frame.columns)
         if isinstance(dtypes[0], polars.String | polars.Categorical | polars.Enum):
             joined = polars.concat(columns, rechunk=False)
-            return _stack(_unwrap_joined(frame.columns, joined, name), 1)
-    return _stack(_unwrap_each(frame.columns, columns, name), 1)
+            return _stack(_unwrap_joined(frame.columns, joined, name), 1, frame.columns)
+    return _stack(_unwrap_each(frame.columns, columns, name), 1, frame.columns)
 
 
 def _is_polars_number(dtype: Any) -> bool:
@@ -254,8 +349,9 @@ def _is_polars_number(dtype: Any) -> bool:
 def _unwrap_polars_series(series: Any, name: str) -> Cells:
     polars, dtype = sys.modules["polars"], series.dtype
     if series.null_count():
-        refuse_gaps(Cells(name, series), series.is_null().to_numpy(), "null")
-    if _is_polars_number(dtype):
+        present = _unwrap_polars_series(series.drop_nulls(), name)
+        return _around_nulls(present, series.is_null().to_numpy())
+    if _is_polars_number(dtype.inner if isinstance(dtype, polars.Array) else dtype):
         return Cells(name, series.to_numpy())
     if isinstance(dtype, polars.Enum):
         return Cells(name, series.to_physical().to_numpy(), dtype.categories.to_list())
@@ -279,7 +375,8 @@ def _is_arrow_table(data: Any) -> bool:
 
 def _unwrap_arrow_table(table: Any, name: str) -> Table:
     columns, keys = table.columns, table.column_names
-    return _stack(_unwrap_arrow_text(keys, columns, name) or _unwrap_each(keys, columns, name), 1)
+    parts = _unwrap_arrow_text(keys, columns, name) or _unwrap_each(keys, columns, name)
+    return _stack(parts, 1, keys)
 
 
 def _unwrap_arrow_text(keys: Sequence[Any], columns: list[Any], name: str) -> list[Cells]:
@@ -299,7 +396,10 @@ def _unwrap_arrow_array(array: Any, name: str) -> Cells:
     arrow, kind = sys.modules["pyarrow"], array.type
     types = arrow.types
     if array.null_count:
-        refuse_gaps(Cells(name, array), np.asarray(array.is_null()), "null")
+        nulls = np.asarray(array.is_null())
+        if str(kind) == "string_view":  # Arrow cannot filter these.
+            array = array.cast(arrow.large_string())
+        return _around_nulls(_unwrap_arrow_array(array.filter(arrow.array(~nulls)), name), nulls)
     if types.is_integer(kind) or types.is_floating(kind) or types.is_boolean(kind):
         return Cells(name, np.asarray(array))
     if len(array) and (types.is_dictionary(kind) or _is_arrow_text(kind)):
@@ -321,5 +421,5 @@ def _unwrap_tensor(tensor: Any, name: str) -> Cells:
     if tensor.device.type != "cpu":
         raise ValueError(f"{name} is on the device {tensor.device}. Pass {name}.cpu().")
     if tensor.dtype == sys.modules["torch"].bfloat16:  # NumPy has no such type.
-        tensor = tensor.float()
+        return Cells(name, tensor.float().numpy(force=True), epsilon=2.0**-7)
     return Cells(name, tensor.numpy(force=True))

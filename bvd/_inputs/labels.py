@@ -7,10 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bvd._engine import Codes
-from bvd._inputs.cells import Cells
-from bvd._inputs.shapes import Votes
-from bvd._inputs.vocabulary import Order, Vocabulary
+from bvd._inputs.cells import Cells, Stack, resolve
+from bvd._inputs.vocabulary import GAP, Classes, Order, Vocabulary
+from bvd._problem import Codes
 
 # Integer `labels` that span more than this are encoded cell by cell, not through a table.
 MAX_LOOKUP_LENGTH = 1 << 20
@@ -18,129 +17,153 @@ MAX_LOOKUP_LENGTH = 1 << 20
 
 @dataclass(slots=True)
 class Encoded:
-    truth: Codes
-    predictions: list[Codes]
-    """One matrix of examples x models, or a column per model."""
+    stacks: list[list[Codes]]
+    """For each stack, one matrix of examples x models, or a column per model."""
     classes: list[Any] | None = None
     """The label of each code, unless the codes are the labels."""
+    gap: int | None = None
 
-    def true_labels(self) -> NDArray[Any]:
-        if self.classes is None:
-            return self.truth.values.astype(self.truth.values.dtype.newbyteorder("="))
-        return np.take(_label_array(self.classes), resolve(self.truth))
-
-    def predicted_labels(self, codes: NDArray[Any]) -> NDArray[Any]:
+    def decode(self, codes: NDArray[Any], stack: int) -> NDArray[Any]:
+        """The labels that `codes` stand for. Plain numbers take the type of that stack."""
         if self.classes is not None:
             return np.take(_label_array(self.classes), codes)
-        dtypes = {part.values.dtype.newbyteorder("=") for part in self.predictions}
+        dtypes = {part.values.dtype.newbyteorder("=") for part in self.stacks[stack]}
         return codes.astype(dtypes.pop() if len(dtypes) == 1 else np.int64, copy=False)
 
 
-def order_for(ties: str, per_example: bool = False) -> Order:
-    return "decides ties" if ties == "lowest" else "shown" if per_example else "unused"
-
-
-def encode(votes: Votes, labels: Any, order: Order) -> Encoded:
+def encode(stacks: list[Stack], classes: Classes | None, order: Order) -> Encoded:
     """Leaves arrays of numbers unread: whoever reads them must check that they are whole."""
     try:
-        return _encode_quickly(votes, labels, order)
+        return _encode_quickly(stacks, classes, order)
     except (TypeError, ValueError):
-        if all(cells.categories is None for cells in [votes.truth, *votes.parts]):
+        if all(cells.categories is None for stack in stacks for cells in stack.parts):
             raise
     # A bad category matters only if a cell has it, and then the error should name the cell.
-    return encode_each_label(votes, labels, order)
+    return encode_each_label(stacks, classes, order)
 
 
-def encode_each_label(votes: Votes, labels: Any, order: Order) -> Encoded:
+def encode_each_label(stacks: list[Stack], classes: Classes | None, order: Order) -> Encoded:
     """Reads and checks every cell, numbers included."""
-    vocabulary = Vocabulary(labels)
-    coded = [Codes(vocabulary.encode(cells.expanded())) for cells in [votes.truth, *votes.parts]]
-    return _rank(coded, vocabulary, votes, order)
+    vocabulary = Vocabulary(classes)
+    coded = [
+        [Codes(vocabulary.encode(cells.expanded(), stack.omit)) for cells in stack.parts]
+        for stack in stacks
+    ]
+    return _rank(coded, vocabulary, stacks, order)
 
 
-def _encode_quickly(votes: Votes, labels: Any, order: Order) -> Encoded:
-    if not all(map(Cells.holds_numbers, votes.parts)) or _must_stack_mixed(votes):
-        return _encode_with(Vocabulary(labels), votes, order)
+def labels_present(stacks: list[Stack], limit: int, order: Order) -> list[Any]:
+    """The distinct labels, lowest first. It gives up soon after finding more than `limit`."""
+    vocabulary = Vocabulary(None)
+    for stack in stacks:
+        for cells in stack.parts:
+            for chunk in cells.chunks():
+                if _has_nothing_new(chunk, vocabulary):
+                    continue
+                try:
+                    vocabulary.encode(chunk.expanded(), stack.omit)
+                except (TypeError, ValueError):
+                    encode_each_label(stacks, None, order)  # Its error has the right place.
+                    raise
+                if len(vocabulary.codes) > limit + 1:  # One may be the gap.
+                    return vocabulary.ordered("shown")
+    return vocabulary.ordered(order)
 
-    truth = votes.truth.values
-    if not votes.truth.holds_numbers():
-        vocabulary = Vocabulary(labels)
-        codes = resolve(_encode_cells(vocabulary, votes.truth, {}))
-        numbers = _label_array(list(vocabulary.codes))
-        if numbers.dtype.hasobject:
-            return _encode_with(vocabulary, votes, order)
-        truth = numbers[codes]
 
-    classes, lookup, first = None, None, 0
-    if labels is not None:
-        vocabulary = Vocabulary(labels)
-        classes = list(vocabulary.codes)
-        lookup, first = _table(classes)
+def _has_nothing_new(chunk: Cells, vocabulary: Vocabulary) -> bool:
+    """A quick look, which may miss that there is nothing."""
+    values = chunk.values
+    if values.dtype.kind not in "biuf" or not vocabulary.codes:
+        return False
+    low, high = values.min(), values.max()
+    if values.dtype.kind == "f" and not (
+        np.isfinite([low, high]).all() and np.array_equal(np.trunc(values), values)
+    ):
+        return False
+    low, high = int(low), int(high)
+    span = range(low, high + 1) if chunk.categories is None else chunk.categories[low : high + 1]
+    try:
+        return all(map(vocabulary.codes.__contains__, span))
+    except TypeError:  # An unhashable category.
+        return False
+
+
+def _encode_quickly(stacks: list[Stack], classes: Classes | None, order: Order) -> Encoded:
+    coded = []
+    for stack in stacks:
+        if all(map(Cells.holds_numbers, stack.parts)) and (
+            # Stacking an array per example could round numbers if the arrays differ in type.
+            stack.examples_first or len({part.values.dtype for part in stack.parts}) == 1
+        ):
+            coded.append([Codes(part.values) for part in stack.parts])
+        elif stack is not stacks[-1] and (numbers := _unboxed(stack, classes)) is not None:
+            coded.append([Codes(numbers)])
+        else:
+            return _encode_with(Vocabulary(classes), stacks, order)
+
+    labels = None if classes is None else classes.labels
+    if labels is not None and labels != list(range(len(labels))):
+        lookup, first = _table(labels)
         if lookup is None:
-            return _encode_with(vocabulary, votes, order)
-    parts = [Codes(part.values, lookup, first) for part in votes.parts]
-    truth = truth if truth.ndim else truth.reshape(1)
-    return Encoded(Codes(truth, lookup, first), _examples_first(parts, votes), classes)
+            return _encode_with(Vocabulary(classes), stacks, order)
+        coded = [[Codes(part.values, lookup, first) for part in parts] for parts in coded]
+    return Encoded(list(map(Stack.oriented, stacks, coded)), labels)
 
 
-def _encode_with(vocabulary: Vocabulary, votes: Votes, order: Order) -> Encoded:
-    shared: dict[int, NDArray[Any]] = {}
-    coded = [_encode_cells(vocabulary, cells, shared) for cells in [votes.truth, *votes.parts]]
-    return _rank(coded, vocabulary, votes, order)
+def _unboxed(truth: Stack, classes: Classes | None) -> NDArray[Any] | None:
+    """A truth of boxed or categorical numbers, converted so that the predictions need not be."""
+    if len(truth.parts) > 1:
+        return None
+    vocabulary = Vocabulary(classes)
+    codes = _encode_cells(vocabulary, truth.parts[0], truth.omit, {})
+    if GAP in vocabulary.codes:
+        return None
+    numbers = _label_array(list(vocabulary.codes))
+    return None if numbers.dtype.hasobject else np.asarray(numbers[resolve(codes)])
 
 
-def _rank(coded: list[Codes], vocabulary: Vocabulary, votes: Votes, order: Order) -> Encoded:
-    """Renumbers the truth and the parts from the lowest label up, if anything depends on it."""
-    classes = list(vocabulary.codes)
-    ranks = np.arange(len(classes), dtype=np.int32)
-    if order != "unused" and not vocabulary.is_closed:
-        classes = vocabulary.ordered(order)
-        ranks[[vocabulary.codes[label] for label in classes]] = np.arange(len(classes))
+def _encode_with(vocabulary: Vocabulary, stacks: list[Stack], order: Order) -> Encoded:
+    coded = []
+    for stack in stacks:
+        shared: dict[int, NDArray[Any]] = {}
+        coded.append([_encode_cells(vocabulary, part, stack.omit, shared) for part in stack.parts])
+    return _rank(coded, vocabulary, stacks, order)
+
+
+def _rank(
+    coded: list[list[Codes]], vocabulary: Vocabulary, stacks: list[Stack], order: Order
+) -> Encoded:
+    """Renumbers the labels from the lowest up, if anything depends on it, and the gap last."""
+    classes = vocabulary.ordered(order)
+    ranks = np.full(len(vocabulary.codes), len(classes), np.int32)
+    ranks[[vocabulary.codes[label] for label in classes]] = np.arange(len(classes))
 
     # Without a lookup the core reads codes in place. Columns mostly share theirs.
     lookups: dict[int, NDArray[np.int32] | None] = {}
-    for _, lookup, _ in coded:
-        if id(lookup) not in lookups:
-            ranked = ranks if lookup is None else ranks[lookup]
-            in_order = np.array_equal(ranked, np.arange(len(ranked)))
-            lookups[id(lookup)] = None if in_order else ranked
-    truth, *parts = [Codes(values, lookups[id(lookup)]) for values, lookup, _ in coded]
-    truth = truth._replace(values=truth.values.reshape(-1))
-    return Encoded(truth, _examples_first(parts, votes), classes)
+    for parts in coded:
+        for _, lookup, _ in parts:
+            if id(lookup) not in lookups:
+                ranked = ranks if lookup is None else ranks[lookup]
+                in_order = np.array_equal(ranked, np.arange(len(ranked)))
+                lookups[id(lookup)] = None if in_order else ranked
+    oriented = [
+        stack.oriented([Codes(values, lookups[id(lookup)]) for values, lookup, _ in parts])
+        for stack, parts in zip(stacks, coded, strict=True)
+    ]
+    return Encoded(oriented, classes, len(classes) if GAP in vocabulary.codes else None)
 
 
-def _encode_cells(vocabulary: Vocabulary, cells: Cells, shared: dict[int, NDArray[Any]]) -> Codes:
+def _encode_cells(
+    vocabulary: Vocabulary, cells: Cells, omit: bool, shared: dict[int, NDArray[Any]]
+) -> Codes:
     """`shared` keeps the codes of categories that several columns have in common."""
     if cells.categories is None:
-        return Codes(vocabulary.encode(cells))
+        return Codes(vocabulary.encode(cells, omit))
     key = id(cells.categories)
     if key not in shared:
         categories = np.asarray(cells.categories, dtype=object)
-        shared[key] = vocabulary.encode(Cells(cells.name, categories))
+        shared[key] = vocabulary.encode(Cells(cells.name, categories), omit)
     return Codes(cells.values, shared[key])
-
-
-def _must_stack_mixed(votes: Votes) -> bool:
-    """Stacking an array per example could round numbers if the arrays differ in type."""
-    return not votes.examples_first and len({part.values.dtype for part in votes.parts}) > 1
-
-
-def _examples_first(parts: list[Codes], votes: Votes) -> list[Codes]:
-    if votes.examples_first:
-        return parts
-    values, lookup, first = parts[0]
-    if len(parts) == 1:
-        return [Codes(values.T if values.ndim == 2 else values[None], lookup, first)]
-    if all(part.lookup is lookup for part in parts):
-        return [Codes(np.stack([part.values for part in parts]), lookup, first)]
-    return [Codes(np.stack([resolve(part) for part in parts]))]
-
-
-def resolve(codes: Codes) -> NDArray[Any]:
-    values, lookup, first = codes
-    if lookup is None:
-        return values
-    return np.asarray(lookup[np.subtract(values, first, dtype=np.intp, casting="unsafe")])
 
 
 def _table(classes: list[Any]) -> tuple[NDArray[np.int32] | None, int]:

@@ -1,16 +1,75 @@
 """Checks of the keyword options."""
 
-from numbers import Integral
+import math
+from numbers import Integral, Real
 from typing import Any
 
-LOSSES = ("zero_one",)
+import numpy as np
+
+from bvd._inputs.costs import CostMatrix
+from bvd._problem import Loss
+
+LOSSES: dict[str, Loss] = {
+    "zero_one": "zero_one",
+    "squared": "squared",
+    "absolute": "absolute",
+    "log": "log",
+    "brier": "brier",
+}
+LABEL_LOSSES = ("zero_one", "costs")
+VALUE_LOSSES = ("squared", "absolute")
 TIE_RULES = ("average", "lowest")
+NAN_POLICIES = ("raise", "omit")
 
 
-def check_options(loss: Any, ties: Any, n_threads: Any) -> int | None:
+def check_loss(loss: Any) -> Loss:
+    if isinstance(loss, str):
+        if loss in LOSSES:
+            return LOSSES[loss]
+    elif isinstance(loss, CostMatrix) or (callable(loss) and not isinstance(loss, type)):
+        return "costs"
+    shown = repr(loss) if isinstance(loss, str) else f"of type {type(loss).__name__}"
+    raise ValueError(
+        f"loss is {shown}. Pass {', '.join(map(repr, LOSSES))}, a bvd.CostMatrix, "
+        "or a function of the true and the predicted label."
+    )
+
+
+def check_choice(name: str, value: Any, choices: tuple[str, ...]) -> None:
+    if not isinstance(value, str) or value not in choices:
+        raise ValueError(f"{name} is {value!r}. Pass {' or '.join(map(repr, choices))}.")
+
+
+def check_flag(name: str, value: Any) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise ValueError(f"{name} is {value!r}. Pass True or False.")
+    return bool(value)
+
+
+def refuse_unused(loss: Loss, reason: str, **options: Any) -> None:
+    for name, value in options.items():
+        if value is not None:
+            raise ValueError(
+                f"{name} has no effect with loss={loss!r}, which {reason}. "
+                f"Leave {name} out, or choose another loss."
+            )
+
+
+def check_threshold(threshold: Any, from_logits: bool) -> float:
+    """Returns it on the scale of the cells."""
+    is_number = isinstance(threshold, Real) and not isinstance(threshold, bool)
+    if not is_number or not 0 <= threshold <= 1:
+        raise ValueError(
+            f"threshold is {threshold!r}. Pass a probability from 0 to 1, also with from_logits."
+        )
+    p = float(threshold)
+    if not from_logits:
+        return p
+    return math.log(p / (1 - p)) if 0 < p < 1 else math.copysign(math.inf, p - 0.5)
+
+
+def check_threads(n_threads: Any) -> int | None:
     """Returns the number of threads, or None for all cores."""
-    _check_choice("loss", loss, LOSSES)
-    _check_choice("ties", ties, TIE_RULES)
     if n_threads is None:
         return None
     if not is_integer(n_threads) or (n_threads < 1 and n_threads != -1):
@@ -30,8 +89,3 @@ def check_model_axis(model_axis: Any) -> int:
 
 def is_integer(value: Any) -> bool:
     return type(value) is int or (isinstance(value, Integral) and not isinstance(value, bool))
-
-
-def _check_choice(name: str, value: Any, choices: tuple[str, ...]) -> None:
-    if not isinstance(value, str) or value not in choices:
-        raise ValueError(f"{name} is {value!r}. Pass {' or '.join(map(repr, choices))}.")

@@ -5,34 +5,53 @@ import reprlib
 from collections.abc import Collection, Mapping, Set
 from decimal import Decimal
 from numbers import Real
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from bvd._inputs._factorize import factorize
-from bvd._inputs.cells import Cells, missing_label
+from bvd._inputs.cells import Cells, missing_value
 
 _NUMBER = "a number"
 # Every value of these types may be a label.
 _PLAIN_TYPES = {str, int}
 
+GAP = object()
+"""Stands for every kind of gap among a vocabulary's codes."""
+
 Order = Literal["decides ties", "shown", "unused"]
 """What the order of the labels is for."""
+
+
+class Classes(NamedTuple):
+    """All the classes, in order, and what to say of a label that is none of them."""
+
+    labels: list[Any]
+    where: str = "labels"
+    way_out: str = "Add it there, or leave labels out."
+
+    def lacks(self, place: str, label: Any) -> ValueError:
+        return ValueError(
+            f"{place} is {show(label)}, which is not in {self.where}, {show(self.labels)}. "
+            + self.way_out
+        )
 
 
 class Vocabulary:
     """Numbers labels in the order they come, and checks each the first time."""
 
-    def __init__(self, labels: Any) -> None:
+    def __init__(self, classes: Classes | None, any_kind: bool = False) -> None:
+        """With `any_kind`, fractions and a mixture of text and numbers are not suspect."""
+        self.classes = classes
         self.codes: dict[Any, int] = {}
-        self.is_closed = labels is not None
+        self._any_kind = any_kind
         self._first: tuple[str, str] | None = None
         self._trusted: type | None = None
-        if self.is_closed:
-            self._close(labels)
+        if classes:
+            self.codes = dict(zip(classes.labels, range(len(classes.labels)), strict=True))
 
-    def encode(self, cells: Cells) -> NDArray[Any]:
+    def encode(self, cells: Cells, omit: bool = False) -> NDArray[Any]:
         """The code of each of ``cells.values``, in the narrowest type that holds them."""
         values = cells.values
         flipped = values.ndim == 2 and abs(values.strides[0]) < abs(values.strides[1])
@@ -41,8 +60,11 @@ class Vocabulary:
         def add(label: Any, row: int, column: int) -> int:
             if type(label) is self._trusted:
                 return self.codes.setdefault(label, len(self.codes))
+            if omit and is_gap(label):
+                return self.codes.setdefault(GAP, len(self.codes))
             position = (column, row) if flipped else (row, column)[2 - values.ndim :]
-            return self._add(label, cells.place(position))
+            place = cells.place(position)
+            return self._add(plain(label, place, cells.gap_name), place)
 
         while True:
             out = np.empty(grid.shape, np.min_scalar_type(len(self.codes)))
@@ -50,71 +72,88 @@ class Vocabulary:
                 return out.T if flipped else out.reshape(values.shape)
 
     def ordered(self, order: Order) -> list[Any]:
-        """The labels, from lowest to highest."""
+        """The labels, from lowest to highest if the order is used."""
+        labels = [label for label in self.codes if label is not GAP]
+        if self.classes or order == "unused":
+            return labels
         try:
-            return sorted(self.codes)
+            return sorted(labels)
         except TypeError as error:
             if order != "decides ties":
-                return sorted(self.codes, key=repr)
+                return sorted(labels, key=repr)
             raise TypeError(
-                f"Ties go to the lowest label, but these labels have no order ({error}). "
-                "Give decompose their order as labels=[...]."
+                f"The lowest label is needed, but these labels have no order ({error}). "
+                "Give their order as labels=[...]."
             ) from None
 
-    def _close(self, labels: Any) -> None:
-        for method in ("tolist", "to_pylist"):  # Arrays would yield scalars of their own types.
-            if hasattr(labels, method):
-                labels = getattr(labels, method)()
-        if isinstance(labels, str | bytes | Set | Mapping) or not isinstance(labels, Collection):
-            raise TypeError(
-                f"labels is of type {type(labels).__name__}. Pass a list of the classes, in order."
-            )
-        if not set(map(type, labels)) <= _PLAIN_TYPES:
-            labels = [_plain(value, f"labels[{i}]") for i, value in enumerate(labels)]
-        self.codes = dict(zip(labels, range(len(labels)), strict=True))
-        if len(self.codes) < len(labels):
-            firsts: dict[Any, int] = {}
-            i, label = next((i, x) for i, x in enumerate(labels) if firsts.setdefault(x, i) != i)
-            raise ValueError(f"labels[{i}] repeats {_show(label)}. List each class once.")
-        if not self.codes:
-            raise ValueError("labels is empty. List every class, or leave labels out.")
-
-    def _add(self, value: Any, place: str) -> int:
-        label = _plain(value, place)
+    def _add(self, label: Any, place: str) -> int:
         if label in self.codes:
             return self.codes[label]
-        if self.is_closed:
-            raise ValueError(
-                f"{place} is {_show(label)}, which is not in labels, {_show(list(self.codes))}. "
-                "Add it there, or leave labels out."
-            )
-        kind = _kind(label)
-        if kind == _NUMBER and type(label) is not int:
-            _check_whole(label, place)
-        if self._first is None:
-            self._first = kind, f"{place} is {kind}, {_show(label)}"
-        elif kind != self._first[0]:
-            raise ValueError(
-                f"{self._first[1]}, but {place} is {kind}, {_show(label)}, and the two kinds "
-                "never match. Convert one to the other, as with .astype(int) or .astype(str). "
-                "If both are meant, list all the classes in labels=[...]."
-            )
+        if self.classes:
+            raise self.classes.lacks(place, label)
+        if not self._any_kind:
+            self._check_kind(label, place)
         if type(label) in _PLAIN_TYPES:
             self._trusted = type(label)
         return self.codes.setdefault(label, len(self.codes))
 
+    def _check_kind(self, label: Any, place: str) -> None:
+        kind = _kind(label)
+        if kind == _NUMBER and type(label) is not int:
+            _check_whole(label, place)
+        if self._first is None:
+            self._first = kind, f"{place} is {kind}, {show(label)}"
+        elif kind != self._first[0]:
+            raise ValueError(
+                f"{self._first[1]}, but {place} is {kind}, {show(label)}, and the two kinds "
+                "never match. Convert one to the other, as with .astype(int) or .astype(str). "
+                "If both are meant, list all the classes in labels=[...]."
+            )
 
-def _show(label: Any) -> str:
+
+def read_labels(labels: Any) -> list[Any]:
+    """A ``labels`` argument, as a list of distinct plain values."""
+    for method in ("tolist", "to_list", "to_pylist"):  # Arrays would yield their own scalars.
+        if hasattr(labels, method):
+            labels = getattr(labels, method)()
+    if isinstance(labels, str | bytes | Set | Mapping) or not isinstance(labels, Collection):
+        raise TypeError(
+            f"labels is of type {type(labels).__name__}. Pass a list of the classes, in order."
+        )
+    if not set(map(type, labels)) <= _PLAIN_TYPES:
+        labels = [plain(value, f"labels[{i}]") for i, value in enumerate(labels)]
+    if len(set(labels)) < len(labels):
+        firsts: dict[Any, int] = {}
+        i, label = next((i, x) for i, x in enumerate(labels) if firsts.setdefault(x, i) != i)
+        raise ValueError(f"labels[{i}] repeats {show(label)}. List each class once.")
+    if not len(labels):
+        raise ValueError("labels is empty. List every class, or leave labels out.")
+    return list(labels)
+
+
+def show(label: Any) -> str:
     return reprlib.repr(label)
 
 
-def _plain(value: Any, place: str) -> Any:
+def is_gap(value: Any) -> bool:
+    if value is None:
+        return True
+    ndim = getattr(value, "ndim", None)
+    if ndim:
+        return False
+    if ndim == 0 and not isinstance(value, np.generic):
+        return bool(getattr(value, "mask", False)) or is_gap(value.item())
+    # NaN and NaT are unequal to themselves, and pandas' NA compares as NA.
+    return not isinstance(same := value == value, bool | np.bool_) or not same
+
+
+def plain(value: Any, place: str, gap_name: str | None = None) -> Any:
     """A label that compares and hashes by value."""
     if type(value) in _PLAIN_TYPES or (type(value) is float and value == value):
         return value
     if getattr(value, "ndim", None) == 0 and not isinstance(value, np.datetime64 | np.timedelta64):
         if getattr(value, "mask", False):
-            raise missing_label(place, "masked")
+            raise missing_value(place, "masked")
         value = value.item()
     try:
         if getattr(value, "ndim", 0):  # A tensor hashes, but by its address.
@@ -125,9 +164,8 @@ def _plain(value: Any, place: str) -> Any:
             f"{place} is of type {type(value).__name__}, which cannot be a label. "
             "Each cell needs one number, string or other hashable value."
         ) from None
-    # NaN and NaT are unequal to themselves, and pandas' NA compares as NA.
-    if value is None or not isinstance(same := value == value, bool | np.bool_) or not same:
-        raise missing_label(place, "NaN" if isinstance(value, float) else _show(value))
+    if is_gap(value):
+        raise missing_value(place, gap_name or ("NaN" if isinstance(value, float) else show(value)))
     return value
 
 
@@ -141,10 +179,16 @@ def _kind(label: Any) -> str:
 
 def _check_whole(number: Any, place: str) -> None:
     if number in (math.inf, -math.inf):
-        raise ValueError(f"{place} is {number}, which is not a class. Replace it with a label.")
-    if number != int(number):
         raise ValueError(
-            f"{place} is {number}, which is not a whole number. Is this regression, or are these "
-            "probabilities? Zero-one loss needs class labels: threshold the values or take their "
-            "argmax. If it is a class, list all the classes in labels=[...]."
+            f"{place} is {number}, which is not finite and not a class. Replace it with a label."
+        )
+    if number != int(number):
+        if place.startswith("y_true"):
+            way_out = "wrap a column per class in bvd.ClassProbabilities, or take their argmax"
+        else:
+            way_out = "pass a threshold, or loss='log' or 'brier', or take their argmax"
+        raise ValueError(
+            f"{place} is {number}, which is not a whole number. Is this regression? Then use "
+            f"loss='squared' or 'absolute'. If these are probabilities, {way_out}. "
+            "If it is a class, list all the classes in labels=[...]."
         )
