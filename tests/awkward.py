@@ -2,6 +2,7 @@
 
 from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -12,6 +13,11 @@ from bvd import _engine
 # The first worked example: loss 9/20, bias 3/8, and a tie on the third example.
 TRUTH = np.array([0, 1, 2, 1])
 VOTES = np.array([[0, 0, 0, 1, 2], [0, 0, 0, 1, 2], [1, 1, 2, 2, 0], [1, 1, 1, 1, 1]])
+
+BERT = Path(__file__).resolve().parents[2] / "shared" / "data" / "bert-mnli"
+needs_bert = pytest.mark.skipif(
+    not BERT.is_dir(), reason="the BERT predictions are not part of the project"
+)
 
 INTEGERS = ["uint8", "int8", "uint16", "int16", "uint32", "int32", "uint64", "int64"]
 DTYPES = ["bool", *INTEGERS, "float16", "float32", "float64"]

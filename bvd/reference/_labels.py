@@ -77,7 +77,7 @@ def _chances(is_best: Array, problem: Problem) -> Array:
 def _strongest_rivals(p: Array) -> Array:
     """For each class, the largest share of any other."""
     is_leader = np.arange(len(p))[:, None] == p.argmax(axis=0)
-    return np.where(is_leader, (p * ~is_leader).max(axis=0), p.max(axis=0))
+    return np.asarray(np.where(is_leader, (p * ~is_leader).max(axis=0), p.max(axis=0)))
 
 
 def _kohavi_wolpert(p_true: Array, p_vote: Array, corrected: Sample | None) -> dict[str, Array]:

@@ -118,7 +118,7 @@ class _Chunks:
         table = self.problem.truth.parts[0].values[rows].reshape(-1, self.problem.n_classes)
         planes = table.T.astype(np.float64, order="C")[..., None]
         gaps = np.isnan(planes).any(axis=0)
-        return Sample(planes, 1.0 - gaps if self.problem.omit else None)
+        return Sample(planes, np.where(gaps, 0.0, 1.0) if self.problem.omit else None)
 
     def _read_predictions(self, rows: slice) -> Sample:
         problem = self.problem

@@ -44,10 +44,11 @@ def tally(labels: Array, n_classes: int, low: int = 0, weights: Array | None = N
     cells = np.subtract(labels, low, dtype=np.int64)
     cells *= n
     cells += np.arange(n)[:, None]
-    order = "F" if cells.flags.f_contiguous else "C"
+    if cells.flags.f_contiguous:
+        cells, weights = cells.T, None if weights is None else np.atleast_2d(weights).T
     if weights is not None:
-        weights = np.broadcast_to(weights, cells.shape).ravel(order)  # type: ignore[arg-type]
-    return np.bincount(cells.ravel("K"), weights, n_classes * n).reshape(n_classes, n)
+        weights = np.broadcast_to(weights, cells.shape).ravel()
+    return np.bincount(cells.ravel(), weights, n_classes * n).reshape(n_classes, n)
 
 
 def shares(sample: Sample, n_classes: int) -> Array:
