@@ -17,7 +17,7 @@ from bvd._results import BiasVar, BiasVarX, Decomposition, ExampleDecomposition,
 
 __version__ = "0.1.0"
 
-_compiled = _decompose.Functions(lambda *arguments: _engine.measure(*arguments))
+_compiled = _decompose.Functions(_engine.measure)
 decompose = _compiled.decompose
 decompose_examples = _compiled.decompose_examples
 kohavi_wolpert = _compiled.kohavi_wolpert

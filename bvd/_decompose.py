@@ -191,8 +191,8 @@ class Functions:
         ----------
         unbiased : bool
             Whether to correct for the finite number of models, as Weka's ``BVDecompose``
-            does. That moves a part of the bias to the variance, and may leave it negative.
-            It needs at least two models, of equal weight.
+            does. Only the bias changes: it falls, perhaps below 0, and the terms no longer add
+            up to the loss. It needs at least two models, of equal weight.
 
         Returns
         -------

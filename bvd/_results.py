@@ -235,7 +235,14 @@ class KohaviWolpert:
     Attributes
     ----------
     loss, noise, bias, variance : float
-        Means over the examples. `bias` is their *squared* bias.
+        Means over the examples. `bias` is their *squared* bias. Weka's correction lowers it,
+        and the sum then falls short of `loss`.
+
+    Examples
+    --------
+    >>> import bvd
+    >>> bvd.kohavi_wolpert([0], [[0, 0, 0, 1]]).to_dict()
+    {'loss': 0.25, 'noise': 0.0, 'bias': 0.0625, 'variance': 0.1875}
     """
 
     loss: float

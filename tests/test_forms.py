@@ -1,5 +1,6 @@
 """Real values, probabilities, costs, weights and gaps give the same answer in every container."""
 
+import dataclasses
 import inspect
 import pickle
 import tracemalloc
@@ -353,9 +354,32 @@ def test_every_kind_of_gap_among_observations(api, convert, labels):
         assert actual == pytest.approx(expected, abs=1e-12)
 
 
-def test_masked_probabilities_are_gaps(api):
-    masked = np.ma.array(SCORES, mask=np.broadcast_to(GAPS[..., None], SCORES.shape))
-    actual = api.decompose(TRUTH, masked, nan_policy="omit")
+def rows_or_none(convert):
+    """A list per model. The last model is left out, since nothing would give its rows' length."""
+    return [[None if GAPS[i, j] else convert(SCORES[i, j]) for i in range(4)] for j in range(4)]
+
+
+def rough(row):
+    """It sums to 1 only as a float32."""
+    return (row * (1 + 1e-6)).astype("f4")
+
+
+@cases(
+    "gappy",
+    {
+        "masked": np.ma.array(SCORES, mask=np.broadcast_to(GAPS[..., None], SCORES.shape)),
+        "one NaN in a row": np.where(GAPS[..., None] & [False, True, False], np.nan, SCORES),
+        "lists": [*rows_or_none(list), [None] * 4],
+        "lists of arrays": [[None] * 4, *rows_or_none(rough)],
+        "dict of lists": dict(enumerate(rows_or_none(list))),
+        "dict of lists of arrays": dict(enumerate(rows_or_none(rough))),
+        "Arrow lists": pa.table(rows_or_none(rough), names=list("abcd")),
+        "polars lists": pl.from_arrow(pa.table(rows_or_none(rough), names=list("abcd"))),
+    },
+)
+def test_gaps_among_rows_of_probabilities(api, gappy):
+    actual = api.decompose(TRUTH, gappy, nan_policy="omit")
+    actual = dataclasses.replace(actual, n_models=5)
     same(actual, api.decompose(TRUTH, with_none(SCORES.argmax(axis=2)), nan_policy="omit"))
 
 

@@ -6,7 +6,7 @@ Each library's own kind of gap becomes NaN or None, and whoever reads the cells 
 
 import sys
 from collections import deque
-from collections.abc import Mapping, Sequence, ValuesView
+from collections.abc import Iterable, Mapping, Sequence, ValuesView
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import chain
@@ -21,6 +21,8 @@ from bvd._inputs.numbers import as_numbers, epsilon_of
 
 # Up to this size, one copy of a table is quicker than a look at each of its columns.
 SMALL_TABLE_CELLS = 1 << 17
+# Rows of probabilities are no more precise for being converted to a wider type.
+_FLOAT32_EPSILON, _BFLOAT16_EPSILON = 2.0**-23, 2.0**-7
 
 
 @dataclass(slots=True)
@@ -43,7 +45,13 @@ def unwrap_table(data: Any, name: str, model_axis: int | None) -> Table:
         if isinstance(data, ValuesView | deque):
             data = list(data)
         if isinstance(data, list | tuple):
-            if not set(map(type, data)) <= {list, tuple} and any(map(_is_array, data)):
+            types = set(map(type, data))
+            if type(None) in types:
+                data = _pad(data, _row_of_gaps(data))
+            if types <= {list, tuple}:
+                if (gap_row := _row_of_gaps(chain.from_iterable(data))) is not None:
+                    data = [_pad(rows, gap_row) for rows in data]
+            elif not types <= {int, float, str} and any(map(_is_array, data)):
                 return _unwrap_arrays(data, name, model_axis)
         elif isinstance(data, Mapping):
             return _stack(_unwrap_each(list(data), list(data.values()), name), 1, list(data))
@@ -161,7 +169,7 @@ def _with_gaps(cells: Cells, gaps: NDArray[np.bool_], gap_name: str) -> Cells:
     else:
         values = values.astype(object)
     values[gaps] = gap
-    return Cells(cells.name, values, categories, cells.index, gap_name)
+    return replace(cells, values=values, categories=categories, gap_name=gap_name)
 
 
 def _around_nulls(present: Cells, nulls: NDArray[np.bool_]) -> Cells:
@@ -241,6 +249,18 @@ def _unwrap_arrays(arrays: Sequence[Any], name: str, model_axis: int | None) -> 
         cells = unwrap(np.array(arrays, first.dtype), name)
         return Table([cells], cells.values.shape, 0)
     return _stack(_unwrap_each(range(len(arrays)), arrays, name), 0)
+
+
+def _row_of_gaps(items: Iterable[Any]) -> Any:
+    """What a None stands for among these items, which is itself unless they are rows."""
+    row: Any = next((item for item in items if item is not None), None)
+    if type(row) is np.ndarray and row.ndim and row.dtype.kind == "f":
+        return np.full_like(row, np.nan)
+    return [None] * len(row) if isinstance(row, list | tuple) or _is_array(row) else None
+
+
+def _pad(rows: Sequence[Any], gap_row: Any) -> list[Any]:
+    return [gap_row if row is None else row for row in rows]
 
 
 def _from_lists(data: Sequence[Any], name: str) -> NDArray[Any]:
@@ -363,7 +383,8 @@ def _unwrap_polars_series(series: Any, name: str) -> Cells:
         categories = np.full(int(used_codes.max()) + 1, used[0], dtype=object)
         categories[used_codes] = used.to_list()
         return Cells(name, series.to_physical().to_numpy(), categories)
-    return unwrap(series.to_list(), name)
+    is_narrow = dtype == polars.List(polars.Float32)
+    return replace(unwrap(series.to_list(), name), epsilon=_FLOAT32_EPSILON * is_narrow)
 
 
 # ---- Arrow --------------------------------------------------------------------------------
@@ -411,7 +432,8 @@ def _unwrap_arrow_array(array: Any, name: str) -> Cells:
             coded = coded.cast(arrow.dictionary(arrow.int32(), coded.type.value_type))
             coded = coded.combine_chunks()
         return Cells(name, coded.indices.to_numpy(), coded.dictionary.to_pylist())
-    return unwrap(array.to_pylist(), name)
+    is_narrow = getattr(kind, "value_type", None) == arrow.float32()
+    return replace(unwrap(array.to_pylist(), name), epsilon=_FLOAT32_EPSILON * is_narrow)
 
 
 # ---- PyTorch ------------------------------------------------------------------------------
@@ -421,5 +443,5 @@ def _unwrap_tensor(tensor: Any, name: str) -> Cells:
     if tensor.device.type != "cpu":
         raise ValueError(f"{name} is on the device {tensor.device}. Pass {name}.cpu().")
     if tensor.dtype == sys.modules["torch"].bfloat16:  # NumPy has no such type.
-        return Cells(name, tensor.float().numpy(force=True), epsilon=2.0**-7)
+        return Cells(name, tensor.float().numpy(force=True), epsilon=_BFLOAT16_EPSILON)
     return Cells(name, tensor.numpy(force=True))

@@ -70,7 +70,7 @@ def _search(
         if (bad := read & (abs(sums - 1) > tolerance)).any():
             return ValueError(
                 f"{find(bad, in_row=False)[1]} sums to {sums[first_true(bad)]:.10g}, but "
-                f"probabilities must sum to 1, within {tolerance:.1g}: are these logits? "
+                f"probabilities must sum to 1, within {tolerance:.2g}: are these logits? "
                 f"{_LOGITS}. If they were rounded or widened, divide each row by its sum."
             )
     if (bad := read & ((values < 0) | (values > 1))).any():

@@ -91,11 +91,14 @@ def _has_nothing_new(chunk: Cells, vocabulary: Vocabulary) -> bool:
 def _encode_quickly(stacks: list[Stack], classes: Classes | None, order: Order) -> Encoded:
     coded = []
     for stack in stacks:
-        if all(map(Cells.holds_numbers, stack.parts)) and (
+        parts = stack.parts
+        if len(parts) == 1 and parts[0].holds_numbers():  # Small calls feel the general case.
+            coded.append([Codes(parts[0].values)])
+        elif all(map(Cells.holds_numbers, parts)) and (
             # Stacking an array per example could round numbers if the arrays differ in type.
-            stack.examples_first or len({part.values.dtype for part in stack.parts}) == 1
+            stack.examples_first or len({part.values.dtype for part in parts}) == 1
         ):
-            coded.append([Codes(part.values) for part in stack.parts])
+            coded.append([Codes(part.values) for part in parts])
         elif stack is not stacks[-1] and (numbers := _unboxed(stack, classes)) is not None:
             coded.append([Codes(numbers)])
         else:
@@ -106,7 +109,7 @@ def _encode_quickly(stacks: list[Stack], classes: Classes | None, order: Order) 
         lookup, first = _table(labels)
         if lookup is None:
             return _encode_with(Vocabulary(classes), stacks, order)
-        coded = [[Codes(part.values, lookup, first) for part in parts] for parts in coded]
+        coded = [[Codes(part.values, lookup, first) for part in each] for each in coded]
     return Encoded(list(map(Stack.oriented, stacks, coded)), labels)
 
 

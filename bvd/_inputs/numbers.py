@@ -36,7 +36,7 @@ def as_numbers(cells: Cells) -> Cells:
         floats = np.fromiter(each, np.float64, values.size).reshape(values.shape)
     narrow = [float(np.finfo(kind).eps) for kind in types if issubclass(kind, np.floating)]
     gap_name = cells.gap_name or (None if types <= {float, int} else "missing")
-    return replace(cells, values=floats, gap_name=gap_name, epsilon=max(narrow, default=0.0))
+    return replace(cells, values=floats, gap_name=gap_name, epsilon=max([cells.epsilon, *narrow]))
 
 
 def finite_floats(cells: Cells, negative: str | None = None) -> NDArray[np.float64]:
@@ -78,16 +78,14 @@ def _number(cells: Cells, position: tuple[int, ...]) -> float:
     if getattr(value, "ndim", None) == 0:
         value = value.item()
     if not isinstance(value, Real | Decimal):
-        is_row = isinstance(value, list | tuple | np.ndarray)
+        way_out = "Convert it, as with .astype(float)."
+        if isinstance(value, list | tuple | np.ndarray):
+            way_out = "Pass rows that all have one length, stacked into one array per model."
+        elif cells.name.startswith("predictions"):
+            way_out += " Class labels need loss='zero_one' or a CostMatrix, and no threshold."
         raise TypeError(
             f"{cells.place(position)} is {reprlib.repr(value)}, of type {type(value).__name__}, "
-            "where a number is needed. "
-            + (
-                "Pass rows that all have one length."
-                if is_row
-                else "Convert it, as with .astype(float). Class labels as predictions need "
-                "loss='zero_one' or a CostMatrix, and no threshold."
-            )
+            f"where a number is needed. {way_out}"
         )
     try:
         return float(value)
