@@ -1,13 +1,17 @@
 """Wires the grid and the report into pytest."""
 
+import grid
+import loss_grid
+import loss_report
 import pytest
-from grid import make_cases
-from report import report
+import report
 
 from bvd import _core, _engine
 from bvd._threads import default_thread_count
 
 FIGURES = pytest.StashKey[dict]()
+GRIDS = {"test_zero_one": grid.make_cases, "test_losses": loss_grid.make_cases}
+REPORTS = {"test_zero_one": report.report, "test_losses": loss_report.report}
 
 
 def pytest_addoption(parser):
@@ -23,16 +27,20 @@ def pytest_configure(config):
 def pytest_generate_tests(metafunc):
     sizes = [int(float(size)) for size in metafunc.config.getoption("cells").split(",")]
     # The scope runs all the contenders on one case before the next.
-    metafunc.parametrize("case", make_cases(sizes), ids=str, scope="module")
+    metafunc.parametrize("case", GRIDS[metafunc.module.__name__](sizes), ids=str, scope="module")
 
 
 @pytest.fixture
-def figures(pytestconfig):
-    """Where the benchmarks leave what `report` needs."""
-    return pytestconfig.stash[FIGURES]
+def figures(request):
+    """Where the benchmarks leave what their report needs."""
+    return request.config.stash[FIGURES].setdefault(request.module.__name__, {})
 
 
 def pytest_terminal_summary(terminalreporter, config):
     terminalreporter.section(f"{_engine.instruction_set}, {default_thread_count()} threads")
-    for line in report(config.stash[FIGURES]):
-        terminalreporter.line(line)
+    for module, figures in config.stash[FIGURES].items():
+        for line in REPORTS[module](figures):
+            terminalreporter.line(line)
+    terminalreporter.line(
+        "\nEach entry is a row per example / a row per model. * misses its target."
+    )

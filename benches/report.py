@@ -24,7 +24,6 @@ def report(figures):
             entries = {case[2:]: entry(figures, case, baseline) for case in group}
             if any(entries.values()):
                 yield from ["", f"{votes} votes, {n_cells:,} cells: {title}", "", *table(entries)]
-    yield from ["", "Each entry is a row per example / a row per model. * misses its target."]
 
 
 def entry(figures, case, baseline):
@@ -38,8 +37,11 @@ def entry(figures, case, baseline):
         theirs = min(figures.get(key, theirs) for key in others)
     over_read = figures.get((case, "read"), math.inf)
     ratio = over_read if baseline == "read" else theirs / ours
-    mark = "*" if misses_target(case, baseline, theirs / ours, over_read) else ""
-    return f"{ratio:.{2 if ratio < 2.5 else 1 if ratio < 10 else 0}f}{mark}"
+    return format_ratio(ratio, misses_target(case, baseline, theirs / ours, over_read))
+
+
+def format_ratio(ratio, missed):
+    return f"{ratio:.{2 if ratio < 2.5 else 1 if ratio < 10 else 0}f}{'*' if missed else ''}"
 
 
 def table(entries):
