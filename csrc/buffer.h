@@ -1,4 +1,4 @@
-/* Scratch memory that is allocated on first use and grows on demand. */
+/* Memory: sizes, prefetching, and scratch buffers that grow on demand. */
 #ifndef BVD_BUFFER_H
 #define BVD_BUFFER_H
 
@@ -18,6 +18,12 @@ static inline size_t max_size(size_t a, size_t b) { return a > b ? a : b; }
 
 static inline size_t round_up(size_t size, size_t multiple) {
     return (size + multiple - 1) / multiple * multiple;
+}
+
+/* Into the second-level cache. The address is computed as an integer because it may lie
+ * outside the input. Unless it is inlined at once, GCC drops the call as having no effect. */
+static inline __attribute__((always_inline)) void prefetch(const void *base, size_t offset) {
+    __builtin_prefetch((const void *)((uintptr_t)base + offset), 0, 2);
 }
 
 /* Returns at least count * size bytes, aligned to a cache line, or NULL. Growing

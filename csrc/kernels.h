@@ -10,9 +10,9 @@ typedef struct {
     /* Converts contiguous cells to an integer type or to doubles. False if one does not fit. */
     bool (*convert)(const void *from, bvd_type from_type, void *to, bvd_type to_type, size_t count);
     /* Turns rows, `pitch` bytes apart, into adjacent columns of whole vectors. Each row is read,
-     * and columns are written, up to a multiple of PIECE_BYTES. */
-    void (*transpose)(const char *from, ptrdiff_t pitch, size_t n_rows, size_t n_columns, char *to,
-                      size_t width);
+     * and columns are written, up to a multiple of PIECE_BYTES. Prefetches `ahead` bytes on. */
+    void (*transpose)(const char *from, ptrdiff_t pitch, size_t n_rows, size_t n_columns,
+                      size_t ahead, char *to, size_t width);
 
     /* Fast when the true class and one rival hold most votes. Returns the number of
      * examples for which that was not so, and which were slow. */

@@ -5,7 +5,6 @@
 enum {
     /* Of input: so little that the processor keeps fetching while a panel is worked on. */
     PANEL_BYTES = 4 << 10,
-    MAX_PANEL_COLUMNS = 128,
     MODEL_GROUP = 8, /* of a model-major source: the streams that are read side by side */
 };
 
@@ -32,15 +31,15 @@ void bvd_panels_close(panel_reader *reader) {
     free(reader->cells.data);
 }
 
-static bool read_labels_with_gaps(const panel_reader *reader, bvd_column run, size_t start,
-                                  size_t count, int32_t *to) {
+static bool read_labels_with_gaps(const panel_reader *reader, bvd_column run, size_t count,
+                                  int32_t *to) {
     enum { CHUNK = 512 };
     const bvd_problem *problem = reader->problem;
     for (size_t done = 0; done < count; done += CHUNK, to += CHUNK) {
         const size_t n = min_size(CHUNK, count - done);
         double read[CHUNK], filled[CHUNK];
         bvd_column whole = run;
-        size_t at = start + done;
+        size_t at = done;
         if (is_float(run.type)) {
             whole.lookup.table = NULL;
             bvd_read_run(reader->kernels, whole, at, n, read, BVD_FLOAT64);
@@ -64,78 +63,105 @@ static bool read_labels_with_gaps(const panel_reader *reader, bvd_column run, si
     return true;
 }
 
-static bool read_cells(const panel_reader *reader, bvd_column run, size_t start, size_t count,
-                       void *to) {
-    const bool labels = reader->source->form == BVD_LABELS;
-    if (labels && reader->problem->omit)
-        return read_labels_with_gaps(reader, run, start, count, to);
-    return bvd_read_run(reader->kernels, run, start, count, to, labels ? BVD_INT32 : BVD_FLOAT64);
+static bool is_native(const bvd_column *run) { return !run->byte_swapped && !run->lookup.table; }
+
+/* Reads `count` cells like those of *like, from `from` on and `stride` bytes apart. */
+static inline bool read_cells(const panel_reader *reader, const bvd_column *like, const char *from,
+                              ptrdiff_t stride, size_t count, void *to) {
+    const bool labels = reader->source->form == BVD_LABELS, gaps = labels && reader->problem->omit;
+    const bvd_type type = labels ? BVD_INT32 : BVD_FLOAT64;
+    if (!gaps && is_native(like) && stride == (ptrdiff_t)type_width(like->type)) {
+        return reader->kernels->convert(from, like->type, to, type, count);
+    }
+    bvd_column run = *like;
+    run.data = from, run.stride = stride;
+    return gaps ? read_labels_with_gaps(reader, run, count, to)
+                : bvd_read_run(reader->kernels, run, 0, count, to, type);
 }
 
 /* A transpose reads whole pieces, so the input must go on for a piece after the panel. */
-static bool can_transpose(const panel_reader *reader, bvd_column run, size_t first, size_t length) {
-    const size_t size = type_width(run.type), n = reader->problem->n_examples;
-    return run.stride > (ptrdiff_t)size && length * size % reader->kernels->vector_bytes == 0 &&
-           first + length < n && (n - first - length) * (size_t)run.stride >= PIECE_BYTES;
+static bool can_transpose(const panel_reader *reader, const bvd_column *run, size_t first,
+                          size_t length) {
+    const size_t size = type_width(run->type), n = reader->problem->n_examples;
+    return run->stride > (ptrdiff_t)size &&
+           !(length * size & (reader->kernels->vector_bytes - 1)) && first + length < n &&
+           (n - first - length) * (size_t)run->stride >= PIECE_BYTES;
 }
 
-/* Reads `n_columns` adjacent cells of each example, from `run` on. */
-static bool read_rows(panel_reader *reader, bvd_column run, size_t first, size_t length,
-                      size_t n_columns, char *to) {
-    const bool labels = reader->source->form == BVD_LABELS;
-    const bool ready =
-        !run.byte_swapped && !run.lookup.table &&
-        (labels ? run.type == BVD_INT32 && !reader->problem->omit : run.type == BVD_FLOAT64);
-    const char *from = (const char *)run.data + (ptrdiff_t)first * run.stride;
-    reader->kernels->transpose(from, run.stride, length, n_columns, ready ? to : reader->raw.data,
-                               type_width(run.type));
-    run.data = reader->raw.data;
-    run.stride = (ptrdiff_t)type_width(run.type);
-    return ready || read_cells(reader, run, 0, n_columns * length, to);
+/* Reads `n_columns` adjacent cells of each example. */
+static bool read_rows(panel_reader *reader, const bvd_column *like, const char *from, size_t length,
+                      size_t n_columns, size_t ahead, char *to) {
+    const size_t size = type_width(like->type);
+    const bool ready = is_native(like) && (reader->source->form == BVD_LABELS
+                                               ? like->type == BVD_INT32 && !reader->problem->omit
+                                               : like->type == BVD_FLOAT64);
+    char *raw = ready ? to : reader->raw.data;
+    reader->kernels->transpose(from, like->stride, length, n_columns, ahead, raw, size);
+    return ready || read_cells(reader, like, raw, (ptrdiff_t)size, n_columns * length, to);
 }
 
-/* The processor is slow to notice new streams, so the next group's are fetched meanwhile. */
-static void prefetch_model(const panel_reader *reader, size_t model, size_t first, size_t count) {
-    if (reader->example_major || model >= reader->source->n_models) return;
-    const bvd_column run = model_column(reader->source, model);
-    if (run.stride != (ptrdiff_t)(columns_per_model(reader->source) * type_width(run.type))) return;
-    const size_t bytes = min_size(count * (size_t)run.stride, PANEL_BYTES);
-    const char *from = (const char *)run.data + (ptrdiff_t)first * run.stride;
-    for (size_t at = 0; at < bytes; at += CACHE_LINE) __builtin_prefetch(from + at, 0, 2);
+static const char *cell_address(const bvd_source *source, size_t model, size_t example) {
+    const bvd_column *run = source->columns ? &source->columns[model] : &source->matrix;
+    const ptrdiff_t offset = source->columns ? 0 : (ptrdiff_t)model * source->model_stride;
+    return (const char *)run->data + offset + (ptrdiff_t)example * run->stride;
+}
+
+/* The processor is slow to notice new streams, so the cells that will be read in the place of
+ * these are fetched meanwhile. This is how far on they lie, as an offset that may wrap. */
+static size_t distance_ahead(const panel_reader *reader, size_t model, size_t example) {
+    const bvd_source *source = reader->source;
+    const size_t row_bytes = columns_per_model(source) * type_width(source->matrix.type);
+    if (reader->example_major) {
+        return source->n_models > reader->group
+                   ? min_size(reader->group * row_bytes, PANEL_BYTES / 4)
+                   : reader->panel_length * (size_t)source->matrix.stride;
+    }
+    if (source->n_models <= reader->group) return PANEL_BYTES / 2;
+    const bool is_last = model + reader->group >= source->n_models;
+    const size_t next = is_last ? model + reader->group - source->n_models : model + reader->group;
+    const size_t later =
+        is_last ? min_size(example + reader->tile_length, reader->problem->n_examples - 1)
+                : example;
+    return (uintptr_t)cell_address(source, next, later) -
+           (uintptr_t)cell_address(source, model, example);
 }
 
 bvd_status bvd_read_panel(panel_reader *reader, size_t first_example, size_t n_examples,
                           size_t first_model, panel *out) {
     const bvd_source *source = reader->source;
     const size_t cell = source->form == BVD_LABELS ? sizeof(int32_t) : sizeof(double);
-    const size_t width = columns_per_model(source);
+    const size_t width = columns_per_model(source),
+                 lanes = reader->kernels->vector_bytes / sizeof(int32_t);
     const size_t n_models = min_size(reader->group, source->n_models - first_model);
-    const size_t length = round_up(n_examples, reader->kernels->vector_bytes / sizeof(int32_t));
+    const size_t length = (n_examples + lanes - 1) & -lanes;
     const size_t room = (reader->group * width + PIECE_BYTES) * reader->panel_length;
     char *to = reserve(&reader->cells, room, cell);
     if (!to || !reserve(&reader->raw, room, sizeof(double))) return BVD_OUT_OF_MEMORY;
     *out = (panel){first_model, n_models, width, length, to};
 
-    for (size_t j = 0; j < n_models; j++, to += width * length * cell) {
-        bvd_column run = model_column(source, first_model + j);
-        const size_t size = type_width(run.type);
-        const bool adjacent = width == 1 || run.class_stride == (ptrdiff_t)size;
+    for (size_t j = first_model; j < first_model + n_models; j++, to += width * length * cell) {
+        const bvd_column *run = source->columns ? &source->columns[j] : &source->matrix;
+        const char *from = cell_address(source, j, first_example);
+        const size_t size = type_width(run->type), ahead = distance_ahead(reader, j, first_example);
+        const bool adjacent = width == 1 || run->class_stride == (ptrdiff_t)size;
         const bool by_rows =
             adjacent && length == n_examples && can_transpose(reader, run, first_example, length);
         if (by_rows && reader->example_major && source->model_stride == (ptrdiff_t)(width * size)) {
-            const bool fits = read_rows(reader, run, first_example, length, n_models * width, to);
+            const bool fits = read_rows(reader, run, from, length, n_models * width, ahead, to);
             return fits ? BVD_OK : BVD_UNREADABLE_LABEL;
         }
-        prefetch_model(reader, first_model + j + reader->group, first_example, n_examples);
         if (by_rows && width > 1) {
-            read_rows(reader, run, first_example, length, width, to);
+            read_rows(reader, run, from, length, width, ahead, to);
             continue;
         }
-        const char *first_class = run.data;
         for (size_t c = 0; c < width; c++) {
+            const char *cells = from + (ptrdiff_t)c * run->class_stride;
             char *column = to + c * length * cell;
-            run.data = first_class + (ptrdiff_t)c * run.class_stride;
-            if (!read_cells(reader, run, first_example, n_examples, column)) {
+            for (size_t at = 0; run->stride == (ptrdiff_t)size && at < n_examples * size;
+                 at += CACHE_LINE) {
+                prefetch(cells, ahead + at);
+            }
+            if (!read_cells(reader, run, cells, run->stride, n_examples, column)) {
                 return BVD_UNREADABLE_LABEL;
             }
             for (size_t i = n_examples; i < length; i++) memcpy(column + i * cell, column, cell);

@@ -9,6 +9,9 @@
 /* Stands for a missing label, if gaps are omitted. */
 #define GAP INT32_MIN
 
+/* A panel has no more columns than this, unless one model does. */
+enum { MAX_PANEL_COLUMNS = 128 };
+
 typedef struct {
     size_t first_model, n_models;
     size_t width;  /* columns for each model: its classes or outputs, or 1 */
@@ -23,6 +26,7 @@ typedef struct {
     bool example_major;  /* an example's cells lie closer together than a model's */
     size_t group;        /* the most models in a panel */
     size_t panel_length; /* the most examples */
+    size_t tile_length;  /* the examples that are read for each group in turn; a hint */
     buffer raw, cells;
 } panel_reader;
 

@@ -8,23 +8,36 @@ typedef struct {
     real *scratch;     /* LABEL_SCRATCH vectors per class */
 } ballot;
 
-enum { LABEL_SCRATCH = 5 };
+enum { LABEL_SCRATCH = 5, COST_BLOCK = 5 };
 
 INLINE real class_name(ballot b, size_t c) { return b.names ? b.names[c] : all((double)(int)c); }
 
 /* out[c] is the summed cost of predicting c when the truth is drawn from `shares`, whose sum is
- * `sum`; or, if `flipped`, of predicting from `shares` when the truth is c. */
+ * `sum`; or, if `flipped`, of predicting from `shares` when the truth is c. With costs, what
+ * follows out[n] is overwritten too. */
 INLINE void expect_costs(const double *costs, size_t n, slots shares, real sum, bool flipped,
-                         real *restrict out) {
+                         real *out) {
     if (!costs) {
         for (size_t c = 0; c < n; c++) out[c] = sum - *slot(shares, c);
         return;
     }
-    for (size_t c = 0; c < n; c++) out[c] = (real){0};
+    /* Most of many classes have no votes. */
+    size_t *voted = (size_t *)(out + n + COST_BLOCK), n_voted = 0;
     for (size_t k = 0; k < n; k++) {
-        const real share = *slot(shares, k);
-        if (n > 16 && !any(IS(share != 0))) continue;
-        for (size_t c = 0; c < n; c++) out[c] += share * costs[flipped ? c * n + k : k * n + c];
+        voted[n_voted] = k;
+        n_voted += n <= 16 || any(IS(*slot(shares, k) != 0));
+    }
+    const size_t padded = round_up(n, COST_BLOCK);
+    costs += flipped * n * padded;
+    for (size_t c = 0; c < n; c += COST_BLOCK) {
+        real sums[COST_BLOCK] = {{0}};
+        for (const size_t *k = voted; k < voted + n_voted; k++) {
+            const real share = *slot(shares, *k);
+            UNROLL for (size_t i = 0; i < COST_BLOCK; i++)
+                sums[i] += share * costs[*k * padded + c + i];
+        }
+        UNROLL for (size_t i = 0; i < COST_BLOCK; i++)
+            out[c + i] = sums[i];
     }
 }
 
@@ -109,8 +122,8 @@ INLINE terms label_terms(const measurement *m, ballot b) {
     if (p->loss == BVD_KOHAVI_WOLPERT) return kohavi_wolpert_terms(p, b, n_truths, n_votes, kept);
 
     const double *costs = m->costs.data;
-    real *from_optimal = b.scratch, *to_main = from_optimal + n, *to_models = to_main + n;
-    real *is_optimal = to_models + n, *is_main = is_optimal + n;
+    real *is_optimal = b.scratch, *is_main = is_optimal + n;
+    real *from_optimal = is_main + n, *to_main = from_optimal + n, *to_models = to_main + n;
     expect_costs(costs, n, b.truth, n_truths, false, from_optimal);
     const choice optimal = choose_cheapest(p, b, from_optimal, n_truths, is_optimal);
     if (p->truth.n_models > 1 || p->truth.form != BVD_LABELS) {
@@ -148,13 +161,15 @@ INLINE terms label_terms(const measurement *m, ballot b) {
     return t;
 }
 
-/* The costs beyond that of the right answer. */
+/* The costs beyond that of the right answer, and then their transpose, in rows of whole blocks. */
 INLINE bool subtract_diagonal(measurement *m) {
-    const size_t n = m->n_classes;
-    double *costs = reserve(&m->costs, n, n * sizeof(double));
+    const size_t n = m->n_classes, padded = round_up(n, COST_BLOCK);
+    double *costs = reserve(&m->costs, 2 * n, padded * sizeof(double));
     for (size_t t = 0; costs && t < n; t++) {
         const double *given = m->problem->costs + t * n;
-        for (size_t c = 0; c < n; c++) costs[t * n + c] = given[c] - given[t];
+        for (size_t c = 0; c < n; c++) {
+            costs[t * padded + c] = costs[(n + c) * padded + t] = given[c] - given[t];
+        }
     }
     return costs;
 }

@@ -22,7 +22,7 @@ INLINE size_t count_scratch(const measurement *m) {
     if (m->keeps_labels) return kept_labels_scratch(m->problem);
     if (m->problem->loss == BVD_ABSOLUTE) return median_scratch(m->problem);
     if (m->problem->loss == BVD_LOG) return log_scratch(&m->predictions);
-    return LABEL_SCRATCH * m->n_classes + 1;
+    return (LABEL_SCRATCH + 1) * m->n_classes + COST_BLOCK;
 }
 
 /* Lays out empty slots for up to *n_examples, and lowers that to what fits. */
@@ -94,6 +94,7 @@ INLINE bvd_status absorb_reals(measurement *m, const side *s, const panel *p, sl
 
 OUT_OF_LINE bvd_status absorb(measurement *m, side *s, size_t first, size_t n_examples) {
     panel_reader *reader = &s->reader;
+    reader->tile_length = n_examples;
     for (size_t j = 0; j < s->source->n_models; j += reader->group) {
         for (size_t i = 0; i < n_examples; i += reader->panel_length) {
             panel p;

@@ -15,6 +15,24 @@ INLINE real pick(flags where, real if_set, real otherwise) {
 }
 
 INLINE real only(flags where, real value) { return (real)(where & (flags)value); }
+
+/* Adds `value` to those lanes of two vectors whose int32 lanes in a and b are equal. */
+INLINE void add_where_equal(real sums[2], real value, vec a, vec b) {
+#if VECTOR_BYTES == 64
+    const __mmask16 mask = _mm512_cmpeq_epi32_mask((native)a, (native)b);
+    sums[0] = _mm512_mask_add_pd(sums[0], (__mmask8)mask, sums[0], value);
+    sums[1] = _mm512_mask_add_pd(sums[1], (__mmask8)_kshiftri_mask16(mask, 8), sums[1], value);
+#else
+    /* Puts the quarters of the vector in the order that interleaving undoes. */
+    vec mask = equal(a, b, 4);
+#if VECTOR_BYTES == 32
+    mask = (vec)_mm256_permute4x64_epi64((native)mask, _MM_SHUFFLE(3, 1, 2, 0));
+#endif
+    sums[0] += only((flags)interleave_low(mask, mask, 4), value);
+    sums[1] += only((flags)interleave_high(mask, mask, 4), value);
+#endif
+}
+
 INLINE bool any(flags where) { return byte_bits((vec)where) != 0; }
 INLINE flags is_finite(real x) { return IS(x - x == 0); }
 INLINE real absolute(real x) { return (real)((flags)x & INT64_MAX); }

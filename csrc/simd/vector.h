@@ -141,9 +141,3 @@ INLINE uint64_t read_code(const void *from, size_t width) {
 
 /* True for one vector in each cache line's worth. */
 INLINE bool starts_line(size_t vector) { return vector % (64 / VECTOR_BYTES) == 0; }
-
-/* Into the second-level cache. The address is computed as an integer because it may lie
- * outside the input. */
-INLINE void prefetch(const void *base, size_t offset) {
-    __builtin_prefetch((const void *)((uintptr_t)base + offset), 0, 2);
-}
