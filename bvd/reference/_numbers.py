@@ -104,7 +104,7 @@ def _centre(sample: Sample, values: Array) -> tuple[Array, Array]:
 
     Leaves `values` measured from that origin.
     """
-    origin = sample.first(values)
+    origin = sample.heaviest(values)
     values -= origin[..., None]
     return origin, sample.mean(values)
 

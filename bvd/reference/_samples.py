@@ -45,11 +45,11 @@ class Sample(NamedTuple):
         subscripts = ",".join(["...j"] * (len(factors) + len(weights)))
         return np.asarray(np.einsum(f"{subscripts}->...", *factors, *weights) / total)
 
-    def first(self, values: Array) -> Array:
-        """Each example's first value that is not at a gap."""
+    def heaviest(self, values: Array) -> Array:
+        """Each example's value of most weight, which is never a gap."""
         if self.weights is None or self.weights.ndim == 1:
-            return values[..., 0].copy()
-        return values[..., np.arange(len(self.weights)), (self.weights > 0).argmax(axis=1)]
+            return values[..., 0 if self.weights is None else self.weights.argmax()].copy()
+        return values[..., np.arange(len(self.weights)), self.weights.argmax(axis=1)]
 
 
 class Reader:
