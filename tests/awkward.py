@@ -159,11 +159,11 @@ def engine(instruction_set=_engine.instruction_set, small_blocks=False):
 def assert_close(actual, expected):
     """Two results of `decompose_examples` agree to rounding."""
     assert actual.summary().to_dict() == pytest.approx(expected.summary().to_dict(), abs=1e-12)
-    for name in [*TERMS, "c2"]:
+    for name in [*TERMS, "c2", "margin"]:
         np.testing.assert_allclose(
             getattr(actual, name), getattr(expected, name), rtol=0, atol=1e-12, err_msg=name
         )
-    for name in ["main_prediction", "optimal_prediction", "tied"]:
+    for name in ["main_prediction", "optimal_prediction", "tied", "order_correct"]:
         assert getattr(actual, name).tolist() == getattr(expected, name).tolist(), name
 
 

@@ -62,7 +62,7 @@ class Recipe:
             gap=self.n_classes if has_gap_label and self.form != "values" else None,
             sample_weight=make_weights(rng, self.sample_weight, self.n),
             model_weight=None if model_weight is None else model_weight / model_weight.max(),
-            unbiased=self.loss == "kohavi_wolpert" and bool(rng.integers(2)),
+            unbiased=model_weight is None and bool(rng.integers(2)),
         )
 
     def _truth(self, rng, truth):
@@ -84,8 +84,10 @@ class Recipe:
         if form != "labels":
             cells = self._numbers(rng, votes, form).astype(dtype)
         elif self.names == "any":
-            cells = name_classes(dtype, self.n_classes, "sparse").take(votes, mode="wrap")
-            cells = cells >> 1 if dtype == "uint64" else cells  # The engine reads labels as int64.
+            # The input layer renumbers labels that int32 does not hold.
+            narrow = {"uint32": "uint16", "uint64": "uint16", "int64": "int32", "float64": "int32"}
+            labels = name_classes(narrow.get(dtype, dtype), self.n_classes, "sparse")
+            cells = labels.take(votes, mode="wrap").astype(dtype)
         else:
             if dtype not in FLOATS:
                 votes = np.where(gaps, self.n_classes, votes)

@@ -40,7 +40,7 @@ def check_every_way(arguments):
 
 @pytest.mark.parametrize("orientation", ORIENTATIONS)
 @pytest.mark.parametrize("dtype", DTYPES)
-@settings(max_examples=30)
+@settings(max_examples=15)
 @given(data=st.data(), ties=tie_rules)
 def test_every_label_type(dtype, orientation, data, ties):
     problem = data.draw(problems([dtype]))

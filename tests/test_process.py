@@ -158,6 +158,49 @@ def test_numbers_are_not_copied(convert):
         assert peak_bytes(bvd.decompose, truth, predictions, labels=labels) < len(truth)
 
 
+def scores_and_options(n):
+    """For each way of decomposing: the truth, predictions with a row per model, and options."""
+    rng = np.random.default_rng(0)
+    votes = rng.integers(3, size=(10, n), dtype=np.int16)
+    values = rng.random((10, n), np.float32)
+    p = rng.dirichlet(np.ones(3), (10, n)).astype(np.float16)
+    gappy = np.where(values < 0.2, np.nan, values)
+    return {
+        "squared": (values[0], values, {"loss": "squared"}),
+        "absolute": (values[0], values, {"loss": "absolute"}),
+        "outputs": (p[0], p, {"loss": "squared"}),
+        "gaps": (values[0], gappy, {"loss": "squared", "nan_policy": "omit"}),
+        "log": (votes[0], p, {"loss": "log"}),
+        "brier": (votes[0], p, {"loss": "brier", "from_logits": True}),
+        "one probability": (votes[0] > 0, (values + (votes[0] > 0)) / 2, {"loss": "log"}),
+        "argmax": (votes[0], p, {}),
+        "costs": (votes[0], votes, {"loss": bvd.CostMatrix(2 - np.eye(3))}),
+        "weights": (votes[0], votes, {"model_weight": np.arange(10)}),
+        "sample weights": (votes[0], votes, {"sample_weight": np.ones(n)}),
+        "observations": (bvd.Observations(votes[:3].T), votes, {}),
+    }
+
+
+@pytest.fixture(scope="module")
+def small_and_large():
+    return scores_and_options(100_000), scores_and_options(400_000)
+
+
+@pytest.mark.parametrize("way", scores_and_options(3))
+def test_no_loss_needs_memory_per_example(api, small_and_large, way):
+    small, large = (
+        peak_bytes(api.decompose, truth, predictions, **options, n_threads=1)
+        for truth, predictions, options in (ways[way] for ways in small_and_large)
+    )
+    assert large - small < 150_000  # Half a byte for each added example.
+
+
+def test_intervals_do_not_copy_the_predictions():
+    values = np.random.default_rng(0).random((5000, 400))
+    options = {"loss": "squared", "n_resamples": 4, "n_threads": 2}
+    assert peak_bytes(bvd.compare, values[:, 0], values, values, **options) < values.nbytes / 10
+
+
 def test_the_codes_of_categoricals_are_not_copied():
     votes = np.random.default_rng(0).integers(3, size=(300_000, 4))
     frame = pd.DataFrame(votes).astype(pd.CategoricalDtype([2, 0, 1]))
@@ -183,6 +226,15 @@ def test_the_core_needs_little_memory(run_python):
         bvd.decompose(votes[0], votes, n_threads=2)
         votes = votes.reshape(100, -1)
         bvd.decompose(votes[0], votes, n_threads=2)
+        votes >>= 42
+        for matrix in (votes, votes.reshape(-1, 100)):
+            for loss in ("zero_one", "squared", "absolute"):
+                bvd.decompose(votes[0], matrix, loss=loss, model_weight=range(100), n_threads=2)
+        truth = np.arange(10_000) % 10
+        votes %= 50
+        for logits in (votes.reshape(100, -1, 10), votes.reshape(-1, 100, 10)):
+            for loss in ("zero_one", "log", "brier"):
+                bvd.decompose(truth, logits, loss=loss, from_logits=True, n_threads=2)
         print(peak() - before)
     """)
     assert result.returncode == 0, result.stderr

@@ -3,14 +3,12 @@
 import json
 from collections import Counter
 from fractions import Fraction
-from pathlib import Path
 
 import numpy as np
 import pytest
-from awkward import TERMS, TRUTH, VOTES, problems, tie_rules
+from awkward import BERT, TERMS, TRUTH, VOTES, needs_bert, problems, tie_rules
 from hypothesis import given
 
-BERT = Path(__file__).resolve().parents[2] / "shared" / "data" / "bert-mnli"
 SPLIT = ["variance_on_unbiased", "variance_on_biased"]
 
 
@@ -132,7 +130,7 @@ def test_worked_values(api, ties, figures):
     assert (result.noise, result.noise_effect, result.n_ties) == (0, 0, 1)
 
 
-@pytest.mark.skipif(not BERT.is_dir(), reason="the BERT predictions are not part of the project")
+@needs_bert
 def test_ten_bert_seeds_on_mnli(api):
     truth = np.loadtxt(BERT / "gold.txt", dtype=int)
     seeds = np.array([json.loads(path.read_text()) for path in BERT.glob("*/pred_results.txt")])
