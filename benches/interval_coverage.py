@@ -80,13 +80,22 @@ class Classifier(NamedTuple):
 LEARNERS = {
     "zero_one": (Classifier(0, 0.5), Classifier(0.3, 0.3)),
     "squared": (Regressor(1, 0.3, 0.7), Regressor(0.8, 0.4, 1)),
+    # A hard case: a model's loss is nearly the square of one normal number, and so is skewed.
+    "squared, skewed": (Regressor(0.3, 1, 0.1),),
 }
+ROWS = [
+    *product(
+        (bvd.confidence_interval, bvd.compare), ("zero_one", "squared"), (10, 100), (200, 10_000)
+    ),
+    *product((bvd.confidence_interval,), ("squared, skewed",), (10, 30, 100), (200,)),
+]
 
 
-def simulate(function, loss, m, n, n_trials, **options):
+def simulate(function, world, m, n, n_trials, **options):
     """For each term: the share of the intervals that cover it, and their mean width over the
     width that the estimates' real spread calls for."""
-    learners = LEARNERS[loss][: 2 if function is bvd.compare else 1]
+    learners = LEARNERS[world][: 2 if function is bvd.compare else 1]
+    loss = learners[0].loss
     answer = learners[0].expected(m) - sum(other.expected(m) for other in learners[1:])
     intervals = []
     for trial in range(n_trials):
@@ -103,14 +112,16 @@ def simulate(function, loss, m, n, n_trials, **options):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--trials", type=int, default=200, help="test sets for each row")
-    n_trials = parser.parse_args().trials
+    parser.add_argument("--max-examples", type=int, default=10_000, help="skip larger rows")
+    arguments = parser.parse_args()
     print("| function | loss | models | examples | " + " | ".join(map("`{}`".format, TERMS)) + " |")
     print("|---|---" + "|--:" * (2 + len(TERMS)) + "|")
-    functions = (bvd.confidence_interval, bvd.compare)
-    for function, loss, m, n in product(functions, LEARNERS, (10, 100), (200, 10_000)):
-        figures = zip(*simulate(function, loss, m, n, n_trials), strict=True)
+    for function, world, m, n in ROWS:
+        if n > arguments.max_examples:
+            continue
+        figures = zip(*simulate(function, world, m, n, arguments.trials), strict=True)
         cells = " | ".join(f"{covered:.1%} ({width:.1f})" for covered, width in figures)
-        print(f"| `{function.__name__}` | {loss} | {m} | {n:,} | {cells} |", flush=True)
+        print(f"| `{function.__name__}` | {world} | {m} | {n:,} | {cells} |", flush=True)
 
 
 if __name__ == "__main__":

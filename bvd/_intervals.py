@@ -123,7 +123,8 @@ def confidence_interval(
 
     The interval is ``estimate ± t(k - 1) * sqrt(k / (k - 1)) * SD``. SD comes from a bootstrap
     over both examples and models, and k counts the models or the groups, whichever are fewer.
-    It is wider than it need be with few models, and is not clipped to the term's range.
+    With few models it is mostly wider than it need be, but too narrow if their losses are very
+    skewed. It is not clipped to the term's range.
 
     Parameters
     ----------
