@@ -21,19 +21,20 @@ def run_blocks(workers: Sequence[Callable[[int, int], object]], length: int, blo
     """Hand out ``range(length)`` in blocks, as ``worker(start, stop)``, a thread per worker.
 
     The first worker runs on this thread, which therefore sees Ctrl-C between blocks.
-    The first error stops all workers and is raised here.
+    An error stops all workers, and the earliest block's is raised here.
     """
     starts = iter(range(0, length, block))
-    errors: list[BaseException] = []
+    errors: dict[int, BaseException] = {}
 
     def work(worker: Callable[[int, int], object]) -> None:
+        start = -1
         try:
             for start in starts:
-                if errors:
+                if errors and start > min(errors):
                     return
                 worker(start, min(start + block, length))
         except BaseException as error:
-            errors.append(error)
+            errors[start if isinstance(error, Exception) else -1] = error
 
     threads = []
     try:
@@ -43,12 +44,12 @@ def run_blocks(workers: Sequence[Callable[[int, int], object]], length: int, blo
             threads.append(thread)
         work(workers[0])
     except BaseException as error:
-        errors.append(error)
+        errors[-1] = error
     for thread in threads:
         thread.join()
     if errors:
         try:
-            raise errors[0]
+            raise errors[min(errors)]
         finally:
             # Its traceback holds this frame: a cycle that would keep the input open.
             errors.clear()

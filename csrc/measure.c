@@ -18,6 +18,7 @@ static bool is_valid(const bvd_problem *p) {
         return truth->form == BVD_VALUES && predictions->form == BVD_VALUES &&
                truth->width == predictions->width;
     }
+    if (predictions->width == 1) return false;
     if (!fits_classes(truth, p) || !fits_classes(predictions, p)) return false;
     if (is_score(truth) && (truth->form == BVD_LOGITS || !truth->width || truth->n_models > 1)) {
         return false;

@@ -11,17 +11,21 @@ enum {
 static size_t columns_per_model(const bvd_source *source) { return max_size(source->width, 1); }
 
 panel_reader bvd_panels_open(const bvd_problem *problem, const bvd_source *source,
-                             const kernel_table *kernels) {
+                             const kernel_table *kernels, bool as_they_are) {
     const bvd_column first = model_column(source, 0);
     const size_t width = columns_per_model(source), size = type_width(first.type);
-    panel_reader reader = {.problem = problem, .source = source, .kernels = kernels};
+    panel_reader reader = {
+        .problem = problem, .source = source, .kernels = kernels, .as_they_are = as_they_are};
     reader.example_major = !source->columns && source->n_models > 1 &&
                            magnitude(source->model_stride) < magnitude(first.stride);
     reader.group = min_size(source->n_models, max_size(MAX_PANEL_COLUMNS / width, 1));
-    if (!reader.example_major) reader.group = min_size(reader.group, MODEL_GROUP);
+    if (!reader.example_major)
+        reader.group =
+            min_size(reader.group, source->form == BVD_LABELS ? 2 * MODEL_GROUP : MODEL_GROUP);
 
     const size_t multiple = kernels->vector_bytes / min_size(size, sizeof(int32_t));
-    const size_t fitting = PANEL_BYTES / (reader.group * width * max_size(size, sizeof(float)));
+    const size_t fitting = (reader.example_major || width == 1 ? 1 : 3) * PANEL_BYTES /
+                           (reader.group * width * max_size(size, sizeof(float)));
     reader.panel_length = max_size(fitting / multiple, 1) * multiple;
     return reader;
 }
@@ -79,29 +83,43 @@ static inline bool read_cells(const panel_reader *reader, const bvd_column *like
                 : bvd_read_run(reader->kernels, run, 0, count, to, type);
 }
 
+static const bvd_column *column_like(const bvd_source *source, size_t model) {
+    return source->columns ? &source->columns[model] : &source->matrix;
+}
+
+/* Whether each example's cells for all the models lie side by side. */
+static bool has_whole_rows(const panel_reader *reader) {
+    const bvd_source *source = reader->source;
+    const size_t model_bytes = columns_per_model(source) * type_width(source->matrix.type);
+    return reader->example_major && source->model_stride == (ptrdiff_t)model_bytes;
+}
+
 /* A transpose reads whole pieces, so the input must go on for a piece after the panel. */
 static bool can_transpose(const panel_reader *reader, const bvd_column *run, size_t first,
-                          size_t length) {
-    const size_t size = type_width(run->type), n = reader->problem->n_examples;
-    return run->stride > (ptrdiff_t)size &&
-           !(length * size & (reader->kernels->vector_bytes - 1)) && first + length < n &&
-           (n - first - length) * (size_t)run->stride >= PIECE_BYTES;
+                          size_t count) {
+    const size_t size = type_width(run->type), left = reader->problem->n_examples - first - count;
+    const bool has_rows =
+        reader->source->width > 1 ? run->class_stride == (ptrdiff_t)size : has_whole_rows(reader);
+    const bool in_vectors =
+        !(count * min_size(size, sizeof(int32_t)) & (reader->kernels->vector_bytes - 1));
+    return has_rows && in_vectors && run->stride > 0 && left * (size_t)run->stride >= PIECE_BYTES;
 }
 
 /* Reads `n_columns` adjacent cells of each example. */
 static bool read_rows(panel_reader *reader, const bvd_column *like, const char *from, size_t length,
-                      size_t n_columns, size_t ahead, char *to) {
+                      size_t n_columns, size_t ahead, bool keeps_type, char *to) {
     const size_t size = type_width(like->type);
-    const bool ready = is_native(like) && (reader->source->form == BVD_LABELS
+    const bool ready =
+        keeps_type || (is_native(like) && (reader->source->form == BVD_LABELS
                                                ? like->type == BVD_INT32 && !reader->problem->omit
-                                               : like->type == BVD_FLOAT64);
+                                               : like->type == BVD_FLOAT64));
     char *raw = ready ? to : reader->raw.data;
     reader->kernels->transpose(from, like->stride, length, n_columns, ahead, raw, size);
     return ready || read_cells(reader, like, raw, (ptrdiff_t)size, n_columns * length, to);
 }
 
 static const char *cell_address(const bvd_source *source, size_t model, size_t example) {
-    const bvd_column *run = source->columns ? &source->columns[model] : &source->matrix;
+    const bvd_column *run = column_like(source, model);
     const ptrdiff_t offset = source->columns ? 0 : (ptrdiff_t)model * source->model_stride;
     return (const char *)run->data + offset + (ptrdiff_t)example * run->stride;
 }
@@ -110,11 +128,9 @@ static const char *cell_address(const bvd_source *source, size_t model, size_t e
  * these are fetched meanwhile. This is how far on they lie, as an offset that may wrap. */
 static size_t distance_ahead(const panel_reader *reader, size_t model, size_t example) {
     const bvd_source *source = reader->source;
-    const size_t row_bytes = columns_per_model(source) * type_width(source->matrix.type);
     if (reader->example_major) {
-        return source->n_models > reader->group
-                   ? min_size(reader->group * row_bytes, PANEL_BYTES / 4)
-                   : reader->panel_length * (size_t)source->matrix.stride;
+        const size_t next_panel = reader->panel_length * (size_t)source->matrix.stride;
+        return next_panel <= 16 * PANEL_BYTES ? next_panel : PANEL_BYTES / 4;
     }
     if (source->n_models <= reader->group) return PANEL_BYTES / 2;
     const bool is_last = model + reader->group >= source->n_models;
@@ -126,32 +142,55 @@ static size_t distance_ahead(const panel_reader *reader, size_t model, size_t ex
            (uintptr_t)cell_address(source, model, example);
 }
 
+static bool can_stay_in_place(const panel_reader *reader) {
+    const bvd_column *matrix = &reader->source->matrix;
+    const bool suits = reader->source->form == BVD_LABELS ? matrix->type == BVD_INT32
+                                                          : matrix->type >= BVD_FLOAT32;
+    return reader->as_they_are && !reader->source->columns && reader->source->width <= 1 && suits &&
+           is_native(matrix) && matrix->stride == (ptrdiff_t)type_width(matrix->type);
+}
+
 bvd_status bvd_read_panel(panel_reader *reader, size_t first_example, size_t n_examples,
                           size_t first_model, panel *out) {
     const bvd_source *source = reader->source;
-    const size_t cell = source->form == BVD_LABELS ? sizeof(int32_t) : sizeof(double);
     const size_t width = columns_per_model(source),
                  lanes = reader->kernels->vector_bytes / sizeof(int32_t);
     const size_t n_models = min_size(reader->group, source->n_models - first_model);
     const size_t length = (n_examples + lanes - 1) & -lanes;
+    if (length == n_examples && can_stay_in_place(reader)) {
+        *out = (panel){first_model,
+                       n_models,
+                       width,
+                       length,
+                       (void *)cell_address(source, first_model, first_example),
+                       source->model_stride,
+                       source->matrix.type == BVD_FLOAT32,
+                       distance_ahead(reader, first_model, first_example) | 1};
+        return BVD_OK;
+    }
+
+    bool is_float32 = reader->as_they_are && source->form != BVD_LABELS;
+    for (size_t j = 0; is_float32 && j < (source->columns ? n_models : 1); j++) {
+        const bvd_column *run = column_like(source, first_model + j);
+        is_float32 = run->type == BVD_FLOAT32 && is_native(run) &&
+                     can_transpose(reader, run, first_example, n_examples);
+    }
+    const size_t cell = source->form == BVD_LABELS || is_float32 ? sizeof(int32_t) : sizeof(double);
     const size_t room = (reader->group * width + PIECE_BYTES) * reader->panel_length;
     char *to = reserve(&reader->cells, room, cell);
     if (!to || !reserve(&reader->raw, room, sizeof(double))) return BVD_OUT_OF_MEMORY;
-    *out = (panel){first_model, n_models, width, length, to};
+    *out = (panel){first_model, n_models, width, length, to, (ptrdiff_t)(length * cell),
+                   is_float32,  0};
 
     for (size_t j = first_model; j < first_model + n_models; j++, to += width * length * cell) {
-        const bvd_column *run = source->columns ? &source->columns[j] : &source->matrix;
+        const bvd_column *run = column_like(source, j);
         const char *from = cell_address(source, j, first_example);
         const size_t size = type_width(run->type), ahead = distance_ahead(reader, j, first_example);
-        const bool adjacent = width == 1 || run->class_stride == (ptrdiff_t)size;
-        const bool by_rows =
-            adjacent && length == n_examples && can_transpose(reader, run, first_example, length);
-        if (by_rows && reader->example_major && source->model_stride == (ptrdiff_t)(width * size)) {
-            const bool fits = read_rows(reader, run, from, length, n_models * width, ahead, to);
-            return fits ? BVD_OK : BVD_UNREADABLE_LABEL;
-        }
-        if (by_rows && width > 1) {
-            read_rows(reader, run, from, length, width, ahead, to);
+        if (can_transpose(reader, run, first_example, n_examples)) {
+            const size_t n_columns = has_whole_rows(reader) ? n_models * width : width;
+            if (!read_rows(reader, run, from, length, n_columns, ahead, is_float32, to))
+                return BVD_UNREADABLE_LABEL;
+            if (n_columns > width) break;
             continue;
         }
         for (size_t c = 0; c < width; c++) {

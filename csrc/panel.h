@@ -16,13 +16,19 @@ typedef struct {
     size_t first_model, n_models;
     size_t width;  /* columns for each model: its classes or outputs, or 1 */
     size_t length; /* of a column: whole vectors, padded with copies of the first example */
-    void *cells;   /* column c of model j starts at (j * width + c) * length */
+    void *cells;   /* column c of model j starts (j * width + c) * pitch bytes on */
+    ptrdiff_t pitch;
+
+    /* Only for a reader that takes cells as they are. */
+    bool is_float32;
+    size_t ahead; /* unless 0, the cells are the input itself: prefetch this many bytes on */
 } panel;
 
 typedef struct {
     const bvd_problem *problem;
     const bvd_source *source;
     const kernel_table *kernels;
+    bool as_they_are;    /* float32 may stay so, and columns may stay in place, unaligned */
     bool example_major;  /* an example's cells lie closer together than a model's */
     size_t group;        /* the most models in a panel */
     size_t panel_length; /* the most examples */
@@ -31,10 +37,10 @@ typedef struct {
 } panel_reader;
 
 panel_reader bvd_panels_open(const bvd_problem *problem, const bvd_source *source,
-                             const kernel_table *kernels);
+                             const kernel_table *kernels, bool as_they_are);
 void bvd_panels_close(panel_reader *reader);
 
-/* The panel is valid until the next call, and may be overwritten. */
+/* The panel is valid until the next call, and may be overwritten unless it is in place. */
 bvd_status bvd_read_panel(panel_reader *reader, size_t first_example, size_t n_examples,
                           size_t first_model, panel *out);
 

@@ -5,12 +5,10 @@
 OUT_OF_LINE bool keep_labels(const measurement *m, const panel *p, slots state) {
     const size_t n_classes = m->problem->n_classes;
     for (size_t j = 0; j < p->n_models; j++) {
-        const int32_t *labels = (const int32_t *)p->cells + j * p->length;
         double *to = (double *)slot(state, p->first_model + j);
-        for (size_t i = 0; i < p->length; i++) to[i] = labels[i];
+        for (size_t i = 0; i < p->length; i++) to[i] = (int32_t)label_at(p, j, i);
     }
-    return !n_classes ||
-           place_gaps(p->cells, p->n_models * p->length, m->problem->omit, 0) < n_classes;
+    return !n_classes || place_gaps(p, m->problem->omit, 0) < n_classes;
 }
 
 typedef struct {
@@ -24,7 +22,7 @@ INLINE size_t most_classes(const bvd_problem *p) {
 
 INLINE size_t numbering_bits(const bvd_problem *p) {
     size_t bits = 4;
-    while ((size_t)1 << bits < 4 * most_classes(p)) bits++;
+    while ((size_t)1 << bits < 8 * most_classes(p)) bits++;
     return bits;
 }
 
@@ -41,30 +39,34 @@ OUT_OF_LINE ballot count_kept_labels(const measurement *m, size_t v) {
     const side *sides[] = {&m->truth, &m->predictions};
     const bool omit = m->problem->omit;
 
-    size_t n_cleared = 1;
-    votes[0] = votes[1] = (real){0};
+    memset(votes, 0, 2 * room * sizeof *votes);
+    size_t most = 1;
     for (size_t lane = 0; lane < m->count; lane++) {
         uint32_t n_classes = 0;
         for (size_t s = 0; s < 2; s++) {
-            const slots labels = advance(sides[s]->state, v);
-            for (size_t j = 0; j < sides[s]->source->n_models; j++) {
-                const int32_t label = (int32_t)(*slot(labels, j))[lane];
+            const double *labels = (const double *)(sides[s]->state.first + v) + lane;
+            const double *weights = sides[s]->model_weight;
+            const size_t n_models = sides[s]->source->n_models,
+                         pitch = sides[s]->state.pitch * REAL_LANES;
+            for (size_t j = 0; j < n_models; j++) {
+                const int32_t label = (int32_t)labels[j * pitch];
                 if (omit && label == GAP) continue;
                 size_t at = (size_t)((uint32_t)label * 0x9e3779b97f4a7c15 >> (64 - bits));
                 while ((table[at].number != 0) & (table[at].label != label)) at = (at + 1) & mask;
-                if (!table[at].number) {
-                    if (n_classes == n_cleared) {
-                        votes[2 * n_cleared] = votes[2 * n_cleared + 1] = (real){0};
-                        n_cleared++;
-                    }
-                    names[n_classes][lane] = label;
-                    entries[n_classes] = at;
-                    table[at] = (numbered_class){label, ++n_classes};
-                }
-                votes[2 * (table[at].number - 1) + s][lane] += model_weight(sides[s], j);
+                /* Whether a class is new is a coin toss, so there is no branch on it. */
+                const uint32_t is_new = !table[at].number;
+                entries[n_classes] = at;
+                n_classes += is_new;
+                const uint32_t number = table[at].number | (n_classes & -is_new);
+                table[at] = (numbered_class){label, number};
+                ((double *)(votes + 2 * (number - 1) + s))[lane] += weights ? weights[j] : 1;
             }
         }
-        for (size_t c = 0; c < n_classes; c++) table[entries[c]].number = 0;
+        for (size_t c = 0; c < n_classes; c++) {
+            ((double *)(names + c))[lane] = table[entries[c]].label;
+            table[entries[c]].number = 0;
+        }
+        most = max_size(most, n_classes);
     }
-    return (ballot){{votes, 2}, {votes + 1, 2}, n_cleared, names, scratch};
+    return (ballot){{votes, 2}, {votes + 1, 2}, most, names, scratch};
 }

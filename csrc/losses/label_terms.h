@@ -8,7 +8,7 @@ typedef struct {
     real *scratch;     /* LABEL_SCRATCH vectors per class */
 } ballot;
 
-enum { LABEL_SCRATCH = 5, COST_BLOCK = 5 };
+enum { LABEL_SCRATCH = 5, COST_BLOCK = 5, COST_ROWS = 16 };
 
 INLINE real class_name(ballot b, size_t c) { return b.names ? b.names[c] : all((double)(int)c); }
 
@@ -21,23 +21,26 @@ INLINE void expect_costs(const double *costs, size_t n, slots shares, real sum, 
         for (size_t c = 0; c < n; c++) out[c] = sum - *slot(shares, c);
         return;
     }
-    /* Most of many classes have no votes. */
-    size_t *voted = (size_t *)(out + n + COST_BLOCK), n_voted = 0;
-    for (size_t k = 0; k < n; k++) {
-        voted[n_voted] = k;
-        n_voted += n <= 16 || any(IS(*slot(shares, k) != 0));
-    }
     const size_t padded = round_up(n, COST_BLOCK);
     costs += flipped * n * padded;
-    for (size_t c = 0; c < n; c += COST_BLOCK) {
-        real sums[COST_BLOCK] = {{0}};
-        for (const size_t *k = voted; k < voted + n_voted; k++) {
-            const real share = *slot(shares, *k);
+    for (size_t start = 0; start < n; start += COST_ROWS) {
+        const size_t stop = min_size(n, start + COST_ROWS);
+        /* Most of many classes have no votes. */
+        if (start &&
+            !any(IS(sum_slots((slots){slot(shares, start), shares.pitch}, stop - start) != 0)))
+            continue;
+        for (size_t c = 0; c < n; c += COST_BLOCK) {
+            real sums[COST_BLOCK];
             UNROLL for (size_t i = 0; i < COST_BLOCK; i++)
-                sums[i] += share * costs[*k * padded + c + i];
+                sums[i] = start ? out[c + i] : (real){0};
+            for (size_t k = start; k < stop; k++) {
+                const real share = *slot(shares, k);
+                UNROLL for (size_t i = 0; i < COST_BLOCK; i++)
+                    sums[i] += share * costs[k * padded + c + i];
+            }
+            UNROLL for (size_t i = 0; i < COST_BLOCK; i++)
+                out[c + i] = sums[i];
         }
-        UNROLL for (size_t i = 0; i < COST_BLOCK; i++)
-            out[c + i] = sums[i];
     }
 }
 
@@ -50,16 +53,18 @@ typedef struct {
 
 /* Sets chosen[c] to 1 for the classes of least cost that the tie rule keeps, else to 0. */
 INLINE choice choose_cheapest(const bvd_problem *p, ballot b, const real *costs, real sum,
-                              real *chosen) {
+                              bool wants_lowest, real *chosen) {
     choice best = {.cost = costs[0], .lowest = all((double)INFINITY)};
     for (size_t c = 1; c < b.n_classes; c++) best.cost = least(best.cost, costs[c]);
     /* Under zero-one loss it is the votes, not their complement, that are compared. */
     const real limit =
         best.cost + TIE_TOLERANCE * (p->loss == BVD_COSTS ? best.cost : sum - best.cost);
     for (size_t c = 0; c < b.n_classes; c++) {
-        const flags cheapest = IS(costs[c] <= limit);
-        best.lowest = least(best.lowest, pick(cheapest, class_name(b, c), best.lowest));
-        best.count += chosen[c] = only(cheapest, all(1));
+        best.count += chosen[c] = only(IS(costs[c] <= limit), all(1));
+    }
+    for (size_t c = 0; (wants_lowest || p->ties == BVD_TIES_LOWEST) && c < b.n_classes; c++) {
+        best.lowest =
+            least(best.lowest, pick(IS(chosen[c] != 0), class_name(b, c), all((double)INFINITY)));
     }
     best.tied = IS(best.count > 1);
     if (p->ties == BVD_TIES_LOWEST) {
@@ -124,13 +129,18 @@ INLINE terms label_terms(const measurement *m, ballot b) {
     const double *costs = m->costs.data;
     real *is_optimal = b.scratch, *is_main = is_optimal + n;
     real *from_optimal = is_main + n, *to_main = from_optimal + n, *to_models = to_main + n;
-    expect_costs(costs, n, b.truth, n_truths, false, from_optimal);
-    const choice optimal = choose_cheapest(p, b, from_optimal, n_truths, is_optimal);
-    if (p->truth.n_models > 1 || p->truth.form != BVD_LABELS) {
-        expect_costs(costs, n, (slots){is_optimal, 1}, optimal.count, false, from_optimal);
+    choice optimal = {.count = all(1)};
+    if (is_certain(p)) {
+        for (size_t c = 0; c < n; c++) is_optimal[c] = *slot(b.truth, c);
+        for (size_t c = 0; m->examples && c < n; c++)
+            optimal.lowest += is_optimal[c] * class_name(b, c);
+    } else {
+        expect_costs(costs, n, b.truth, n_truths, false, from_optimal);
+        optimal = choose_cheapest(p, b, from_optimal, n_truths, true, is_optimal);
     }
+    expect_costs(costs, n, (slots){is_optimal, 1}, optimal.count, false, from_optimal);
     expect_costs(costs, n, b.votes, n_votes, false, to_main);
-    const choice main = choose_cheapest(p, b, to_main, n_votes, is_main);
+    const choice main = choose_cheapest(p, b, to_main, n_votes, m->examples, is_main);
     if (costs) {
         expect_costs(costs, n, b.votes, n_votes, true, to_models);
     } else {

@@ -1,6 +1,5 @@
 /* Log loss. A model's log probabilities are scores less the log of a normaliser. The slots sum
  * the two apart: the total weight, the log normalisers, and then each class's scores. */
-#include <float.h>
 
 enum {
     LOG_NORMALISERS = 1,
@@ -14,7 +13,7 @@ INLINE size_t log_scratch(const side *s) {
 
 /* Gives a panel of single scores a column for each of the two classes. */
 INLINE panel add_negative_class(const measurement *m, const panel *p, real *room) {
-    const panel both = {p->first_model, p->n_models, 2, p->length, room};
+    const panel both = {p->first_model, p->n_models, 2, p->length, .cells = room};
     const size_t positive = m->problem->positive;
     const bool logits = m->problem->predictions.form == BVD_LOGITS;
     for (size_t j = 0; j < p->n_models; j++) {
@@ -98,14 +97,14 @@ INLINE terms log_terms(const measurement *m, slots truth, slots sums) {
     /* Models that agree leave rounding, of either sign. */
     const real rounding = 4 * DBL_EPSILON * (1 + absolute(own_scale) + absolute(main_scale));
 
-    const bool is_certain = m->problem->truth.n_models == 1 && m->problem->truth.form == BVD_LABELS;
+    const bool certain = is_certain(m->problem);
     const bool single = has_single_scores(m->problem);
     real noise = {0}, main_loss = {0};
     for (size_t c = 0; c < n; c++) {
-        const real share = is_certain ? *slot(truth, c) : *slot(truth, c) / n_truths;
+        const real share = certain ? *slot(truth, c) : *slot(truth, c) / n_truths;
         const real surprise = log_normaliser - *slot(sums, SCORES + c);
         main_loss += share * surprise;
-        if (!is_certain) noise -= share * logarithm(greatest(share, all(DBL_MIN)));
+        if (!certain) noise -= share * logarithm(greatest(share, all(DBL_MIN)));
         if (m->examples && (!single || c == m->problem->positive)) {
             write_predictions(m, single ? 0 : c, exponential(-surprise), share, kept);
         }

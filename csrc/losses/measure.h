@@ -3,6 +3,7 @@
 enum {
     TILE_STATE_BYTES = 384 << 10, /* stays in the second-level cache */
     MAX_TILE_EXAMPLES = 4096,
+    MAX_FLOAT32_CLASSES = 2048, /* a longer row is summed too roughly to check it */
     LINE_VECTORS = CACHE_LINE / VECTOR_BYTES,
 };
 
@@ -22,7 +23,14 @@ INLINE size_t count_scratch(const measurement *m) {
     if (m->keeps_labels) return kept_labels_scratch(m->problem);
     if (m->problem->loss == BVD_ABSOLUTE) return median_scratch(m->problem);
     if (m->problem->loss == BVD_LOG) return log_scratch(&m->predictions);
-    return (LABEL_SCRATCH + 1) * m->n_classes + COST_BLOCK;
+    return LABEL_SCRATCH * m->n_classes + COST_BLOCK;
+}
+
+INLINE void clear_slots(const measurement *m, const side *s) {
+    const bvd_loss loss = m->problem->loss;
+    const bool has_moments = loss == BVD_SQUARED || (loss == BVD_BRIER && s != &m->truth);
+    if (m->keeps_labels || loss == BVD_ABSOLUTE || (has_moments && !s->weighted)) return;
+    memset(s->state.first, 0, s->n_slots * s->state.pitch * sizeof(real));
 }
 
 /* Lays out empty slots for up to *n_examples, and lowers that to what fits. */
@@ -46,11 +54,9 @@ INLINE bool open_tile(measurement *m, size_t *n_examples) {
         LINE_VECTORS;
     real *memory = reserve(&m->memory, n_slots, pitch * sizeof(real));
     if (!memory) return false;
-    if (!m->keeps_labels && m->problem->loss != BVD_ABSOLUTE) {
-        memset(memory, 0, n_slots * pitch * sizeof(real));
-    }
     truth->state = (slots){memory, pitch};
     predictions->state = (slots){slot(truth->state, truth->n_slots), pitch};
+    clear_slots(m, truth), clear_slots(m, predictions);
     return reserve(&m->spare, count_scratch(m), sizeof(real));
 }
 
@@ -60,8 +66,8 @@ INLINE bvd_status absorb_labels(measurement *m, const side *s, const panel *p, s
     size_t needed;
     if (add_votes(m, s, p, state, &needed)) return BVD_OK;
     if (!m->problem->n_classes) {
-        m->keeps_labels = needed > MAX_COUNTED_CLASSES || !needed;
-        m->n_classes = needed;
+        m->keeps_labels = needed > most_class_slots(m->problem) || !needed;
+        m->n_classes = needed > 16 ? needed + needed / 8 : needed; /* few restarts */
         if (m->keeps_labels && m->spare.data) memset(m->spare.data, 0, m->spare.size);
     }
     return BVD_UNREADABLE_LABEL;
@@ -76,18 +82,21 @@ INLINE bvd_status absorb_reals(measurement *m, const side *s, const panel *p, sl
         copy_probabilities(m, s, p, state);
         return BVD_OK;
     }
+    if (is_over_labels(problem->loss)) {
+        int32_t *labels = reserve(&m->labels, p->n_models * p->length, sizeof *labels);
+        if (!labels) return BVD_OUT_OF_MEMORY;
+        if (!scan_cells(problem, form, p, labels)) return BVD_BAD_VALUE;
+        const panel votes = cast_votes(m, s, p, labels);
+        return absorb_labels(m, s, &votes, state);
+    }
     /* Bad values show in the loss, unless their example is dropped. */
-    const bool good = form == BVD_PROBABILITIES ? check_probabilities(p, problem->tolerance)
-                      : form == BVD_LOGITS || problem->omit ? check_finite(p)
-                                                            : true;
-    if (!good) return BVD_BAD_VALUE;
+    const bool needs_check = form != BVD_VALUES || problem->omit;
+    if (needs_check && !scan_cells(problem, form, p, NULL)) return BVD_BAD_VALUE;
     if (problem->loss == BVD_BRIER && form == BVD_LOGITS) logits_to_probabilities(p);
     switch (problem->loss) {
-    case BVD_SQUARED:
-    case BVD_BRIER: add_moments(m, s, p, state); break;
     case BVD_ABSOLUTE: keep_values(m, s, p, state); break;
     case BVD_LOG: add_logarithms(m, s, p, state); break;
-    default: (s->source->width ? add_argmax : add_thresholded)(m, s, p, state);
+    default: add_moments(m, s, p, state);
     }
     return BVD_OK;
 }
@@ -163,10 +172,21 @@ INLINE bvd_status measure_tiles(measurement *m, size_t start, size_t stop, bvd_s
     return BVD_OK;
 }
 
+/* The commonest steps only read their panels, and read float32 too. */
+INLINE bool takes_cells_as_they_are(const bvd_problem *p, const bvd_source *source,
+                                    bool has_weights) {
+    if (p->omit || source->form == BVD_LABELS) return !p->omit;
+    if (has_weights || source->width > MAX_FLOAT32_CLASSES) return false;
+    if (p->loss == BVD_SQUARED || source == &p->truth) return p->loss == BVD_SQUARED;
+    return p->loss == BVD_BRIER ? source->form == BVD_PROBABILITIES
+                                : is_over_labels(p->loss) && source->width;
+}
+
 INLINE side open_side(const bvd_problem *p, const bvd_source *source, const double *model_weight) {
     return (side){.source = source,
                   .model_weight = model_weight,
-                  .reader = bvd_panels_open(p, source, &KERNEL_TABLE),
+                  .reader = bvd_panels_open(p, source, &KERNEL_TABLE,
+                                            takes_cells_as_they_are(p, source, model_weight)),
                   .weighted = model_weight || p->omit};
 }
 
@@ -179,12 +199,12 @@ KERNEL bvd_status measure(const bvd_problem *p, size_t start, size_t stop, bvd_s
         .truth = open_side(p, &p->truth, NULL),
         .predictions = open_side(p, &p->predictions, p->model_weight),
         .n_classes = max_size(p->n_classes, 1),
-        .keeps_labels = only_labels && p->loss != BVD_COSTS && p->n_classes > MAX_COUNTED_CLASSES,
+        .keeps_labels = only_labels && p->loss != BVD_COSTS && p->n_classes > most_class_slots(p),
     };
     const bvd_status status = measure_tiles(&m, start, stop, sums);
     bvd_panels_close(&m.truth.reader);
     bvd_panels_close(&m.predictions.reader);
-    buffer *buffers[] = {&m.memory, &m.weights, &m.spare, &m.costs};
+    buffer *buffers[] = {&m.memory, &m.weights, &m.labels, &m.spare, &m.costs};
     for (size_t i = 0; i < sizeof buffers / sizeof *buffers; i++) free(buffers[i]->data);
     return status;
 }

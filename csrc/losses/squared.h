@@ -4,24 +4,37 @@
 /* Slot 0 is the total weight, and each output has three more. */
 enum { ORIGIN = 1, SUM, SQUARES, MOMENT_SLOTS = 3 };
 
-INLINE void add_plain_moments(const panel *p, slots state) {
-    /* Two vectors at once, as each sum waits for the last. */
-    enum { CHAINS = 2 };
-    for (size_t v = 0; v < p->length / REAL_LANES; v += CHAINS) {
-        const slots cells = panel_cells(p, v);
+INLINE void load_values(const panel *p, size_t column, size_t v, real *values, bool is_float32) {
+    if (is_float32) {
+        const float *from = (const float *)((const char *)p->cells + (ptrdiff_t)column * p->pitch);
+        if (p->ahead) prefetch(from, p->ahead + v * VECTOR_BYTES / 2);
         UNROLL for (size_t k = 0; k < CHAINS; k++)
-            state.first[v + k] += (double)(int)p->n_models;
+            values[k] = load_floats((const char *)from + (v + k) * VECTOR_BYTES / 2);
+    } else {
+        UNROLL for (size_t k = 0; k < CHAINS; k++)
+            values[k] = (real)load_cells(p, column, (v + k) * VECTOR_BYTES);
+    }
+}
+
+/* Needs no cleared slots. */
+INLINE void add_plain_moments(const panel *p, slots state, bool is_float32) {
+    const real n_models = all((double)(int64_t)(p->first_model + p->n_models));
+    for (size_t v = 0; v < p->length / REAL_LANES; v += CHAINS) {
+        UNROLL for (size_t k = 0; k < CHAINS; k++)
+            state.first[v + k] = n_models;
         for (size_t c = 0; c < p->width; c++) {
             const slots moments = {slot(state, MOMENT_SLOTS * c) + v, state.pitch};
-            real origin[CHAINS], sum[CHAINS], squares[CHAINS];
+            real origin[CHAINS], sum[CHAINS] = {{0}}, squares[CHAINS] = {{0}}, values[CHAINS];
+            if (!p->first_model) load_values(p, c, v, slot(moments, ORIGIN), is_float32);
             UNROLL for (size_t k = 0; k < CHAINS; k++) {
-                if (!p->first_model) slot(moments, ORIGIN)[k] = slot(cells, c)[k];
                 origin[k] = slot(moments, ORIGIN)[k];
-                sum[k] = slot(moments, SUM)[k], squares[k] = slot(moments, SQUARES)[k];
+                if (p->first_model)
+                    sum[k] = slot(moments, SUM)[k], squares[k] = slot(moments, SQUARES)[k];
             }
             for (size_t j = 0; j < p->n_models; j++) {
+                load_values(p, j * p->width + c, v, values, is_float32);
                 UNROLL for (size_t k = 0; k < CHAINS; k++) {
-                    const real offset = slot(cells, j * p->width + c)[k] - origin[k];
+                    const real offset = values[k] - origin[k];
                     sum[k] += offset;
                     squares[k] += offset * offset;
                 }
@@ -66,8 +79,10 @@ OUT_OF_LINE void add_moments(const measurement *m, const side *s, const panel *p
     const panel source = *p; /* a copy that the stores cannot alias */
     if (s->weighted) {
         add_weighted_moments(m, &source, state);
+    } else if (source.is_float32) {
+        add_plain_moments(&source, state, true);
     } else {
-        add_plain_moments(&source, state);
+        add_plain_moments(&source, state, false);
     }
 }
 

@@ -4,6 +4,9 @@
 /* Values that differ by less than this share are equal, for ties and for medians. */
 #define TIE_TOLERANCE 1e-12
 
+/* Sums that are kept going at once, as each step waits for the last. */
+enum { CHAINS = 2 };
+
 /* A source's slots, for a vector of examples. */
 typedef struct {
     real *first;
@@ -16,6 +19,13 @@ INLINE slots advance(slots s, size_t n_vectors) { return (slots){s.first + n_vec
 /* A panel of doubles, for a vector of examples: cell c of model j is slot j * width + c. */
 INLINE slots panel_cells(const panel *p, size_t v) {
     return (slots){(real *)p->cells + v, p->length / REAL_LANES};
+}
+
+/* A vector from a panel of any kind, `offset` bytes into a column. */
+INLINE vec load_cells(const panel *p, size_t column, size_t offset) {
+    const char *from = (const char *)p->cells + (ptrdiff_t)column * p->pitch + offset;
+    if (p->ahead) prefetch(from, p->ahead);
+    return load(from);
 }
 
 /* The truth or the predictions. */
@@ -53,11 +63,16 @@ typedef struct {
 
     buffer memory;  /* the slots */
     buffer weights; /* a panel's, a column per model */
+    buffer labels;  /* the votes of a panel of scores */
     buffer spare;   /* the rest, used by one step at a time */
     buffer costs;
 } measurement;
 
 INLINE size_t n_outputs(const bvd_source *source) { return max_size(source->width, 1); }
+
+INLINE bool is_certain(const bvd_problem *p) {
+    return p->truth.form == BVD_LABELS && p->truth.n_models == 1;
+}
 
 INLINE bool has_single_scores(const bvd_problem *p) {
     return p->predictions.form != BVD_LABELS && !p->predictions.width;

@@ -1,38 +1,62 @@
 /* Sums the weight of each class's votes: slot c is for class c, and the next takes the gaps. */
 
-/* Labels that go beyond this are kept as they come, and counted by kept_labels.h. */
-enum { MAX_COUNTED_CLASSES = 48 };
+enum { MAX_COMPARED_CLASSES = 48 };
 
-/* Replaces gaps by `n_classes`. Returns the greatest label, taking negative ones as huge. */
-INLINE uint32_t place_gaps(int32_t *labels, size_t count, bool omit, size_t n_classes) {
+/* Labels that go beyond this are kept as they come, and counted by kept_labels.h. */
+INLINE size_t most_class_slots(const bvd_problem *p) { return 8 + 2 * p->predictions.n_models; }
+
+INLINE uint32_t label_at(const panel *p, size_t model, size_t example) {
+    return (uint32_t)read_code((const char *)p->cells + (ptrdiff_t)model * p->pitch + 4 * example,
+                               4);
+}
+
+/* The greatest label, taking negative ones as huge. With `omit`, gaps become `n_classes`. */
+INLINE uint32_t place_gaps(const panel *p, bool omit, size_t n_classes) {
     uint32_t top = 0;
-    if (!omit) {
-        for (size_t i = 0; i < count; i++)
-            top = (uint32_t)labels[i] > top ? (uint32_t)labels[i] : top;
+    if (omit) {
+        uint32_t *labels = p->cells;
+        for (size_t i = 0; i < p->n_models * p->length; i++) {
+            const uint32_t is_gap = -(uint32_t)(labels[i] == (uint32_t)GAP),
+                           label = labels[i] & ~is_gap;
+            top = label > top ? label : top;
+            labels[i] = label | (is_gap & (uint32_t)n_classes);
+        }
         return top;
     }
-    for (size_t i = 0; i < count; i++) {
-        const uint32_t is_gap = -(uint32_t)(labels[i] == GAP),
-                       label = (uint32_t)labels[i] & ~is_gap;
-        top = label > top ? label : top;
-        labels[i] = (int32_t)(label | (is_gap & (uint32_t)n_classes));
+    /* Byte by byte, which is exact for labels that fit one, and never too low. */
+    vec tops = {0};
+    for (size_t at = 0; at < p->length * sizeof top; at += VECTOR_BYTES) {
+        for (size_t j = 0; j < p->n_models; j++) tops = max_bytes(tops, load_cells(p, j, at));
+    }
+    for (size_t i = 0; i < VECTOR_BYTES / sizeof top; i++) {
+        const uint32_t lane = (uint32_t)((vec_i32)tops)[i];
+        top = lane > top ? lane : top;
+    }
+    if (top <= UINT8_MAX) return top;
+    top = 0;
+    for (size_t j = 0; j < p->n_models; j++) {
+        for (size_t i = 0; i < p->length; i++)
+            top = label_at(p, j, i) > top ? label_at(p, j, i) : top;
     }
     return top;
+}
+
+INLINE vec load_labels(const panel *p, size_t model, size_t offset) {
+    return load((const char *)p->cells + (ptrdiff_t)model * p->pitch + offset);
 }
 
 /* Counts in bytes, with four models' labels in each lane. */
 INLINE void count_votes_by_class(const panel *p, slots state, size_t n_classes) {
     typedef uint32_t words __attribute__((vector_size(VECTOR_BYTES)));
-    typedef int32_t half __attribute__((vector_size(VECTOR_BYTES / 2)));
     _Static_assert((int)MAX_PANEL_COLUMNS <= BYTE_COUNTER_MAX, "a lane's sum fits a byte");
     const size_t n_vectors = p->length * sizeof(int32_t) / VECTOR_BYTES, n_models = p->n_models;
     for (size_t v = 0; v < n_vectors; v++) {
-        const vec *labels = (const vec *)p->cells + v;
         vec packed[MAX_PANEL_COLUMNS / 4];
         for (size_t j = 0; j < n_models; j += 4) {
             words four = {0};
             UNROLL for (size_t k = 0; k < 4; k++) {
-                four |= (words)(j + k < n_models ? labels[(j + k) * n_vectors] : splat(0xff, 4))
+                four |= (words)(j + k < n_models ? load_labels(p, j + k, v * VECTOR_BYTES)
+                                                 : splat(0xff, 4))
                         << 8 * k;
             }
             packed[j / 4] = (vec)four;
@@ -45,9 +69,7 @@ INLINE void count_votes_by_class(const panel *p, slots state, size_t n_classes) 
             words sums = (words)counts + ((words)counts << 16);
             sums = (sums + (sums << 8)) >> 24;
             UNROLL for (size_t k = 0; k < 2; k++) {
-                half part;
-                memcpy(&part, (const char *)&sums + k * sizeof part, sizeof part);
-                slot(state, c)[2 * v + k] += __builtin_convertvector(part, real);
+                slot(state, c)[2 * v + k] += from_integers((vec)sums, k);
             }
         }
     }
@@ -56,14 +78,12 @@ INLINE void count_votes_by_class(const panel *p, slots state, size_t n_classes) 
 INLINE void weigh_votes_by_class(const panel *p, const double *weights, slots state,
                                  size_t n_classes) {
     for (size_t v = 0; v < p->length / REAL_LANES; v += 2) {
-        /* Several sums at once, as each waits for the last. */
-        enum { CHAINS = 2 };
         for (size_t c = 0; c < n_classes; c += CHAINS) {
             real sums[CHAINS][2];
             UNROLL for (size_t k = 0; k < 2 * CHAINS; k++)
                 sums[k / 2][k % 2] = slot(state, c + k / 2)[v + k % 2];
             for (size_t j = 0; j < p->n_models; j++) {
-                const vec labels = load((const int32_t *)p->cells + j * p->length + v * REAL_LANES);
+                const vec labels = load_labels(p, j, v * VECTOR_BYTES / 2);
                 UNROLL for (size_t k = 0; k < CHAINS; k++) {
                     add_where_equal(sums[k], all(weights[j]), labels, splat(c + k, 4));
                 }
@@ -79,11 +99,10 @@ INLINE void scatter_votes(const side *s, const panel *p, slots state) {
     const size_t length = p->length, pitch = state.pitch * REAL_LANES;
     double *restrict votes = (double *)state.first;
     for (size_t j = 0; j < p->n_models; j++) {
-        const uint32_t *labels = (const uint32_t *)p->cells + j * length;
         const double weight = model_weight(s, p->first_model + j);
         for (size_t i = 0; i < length; i += 4) {
             UNROLL for (size_t k = i; k < i + 4; k++)
-                votes[labels[k] * pitch + k] += weight;
+                votes[label_at(p, j, k) * pitch + k] += weight;
         }
     }
 }
@@ -93,10 +112,10 @@ OUT_OF_LINE bool add_votes(const measurement *m, const side *s, const panel *rea
                            size_t *needed) {
     const panel p = *read; /* a copy that the stores cannot alias */
     const size_t n_classes = m->n_classes;
-    *needed = 1 + (size_t)place_gaps(p.cells, p.n_models * p.length, m->problem->omit, n_classes);
+    *needed = 1 + (size_t)place_gaps(&p, m->problem->omit, n_classes);
     if (*needed > n_classes) return false;
 
-    if (!s->model_weight && n_classes <= min_size(MAX_COUNTED_CLASSES, 4 * p.n_models + 4)) {
+    if (!s->model_weight && n_classes <= min_size(MAX_COMPARED_CLASSES, 4 * p.n_models + 4)) {
         count_votes_by_class(&p, state, n_classes);
     } else if (s->model_weight && n_classes <= 2 * REAL_LANES) {
         weigh_votes_by_class(&p, s->model_weight + p.first_model, state, n_classes);
@@ -106,44 +125,21 @@ OUT_OF_LINE bool add_votes(const measurement *m, const side *s, const panel *rea
     return true;
 }
 
-INLINE void add_argmax_of_width(const measurement *m, const side *s, const panel *p, slots state,
-                                size_t width) {
-    for (size_t v = 0; v < p->length / REAL_LANES; v++) {
-        const slots cells = panel_cells(p, v), weights = panel_weights(m, p, v);
-        const slots votes = advance(state, v);
-        for (size_t j = 0; j < p->n_models; j++) {
-            real top = *slot(cells, j * width), uncast = s->weighted ? *slot(weights, j) : all(1);
-            for (size_t c = 1; c < width; c++) top = greatest(top, *slot(cells, j * width + c));
-            /* The first maximum takes the vote. */
-            for (size_t c = 0; c < width; c++) {
-                const flags is_top = IS(*slot(cells, j * width + c) == top);
-                *slot(votes, c) += only(is_top, uncast);
-                uncast = only(~is_top, uncast);
-            }
-        }
+/* Finishes the votes that scan_cells() began: single scores meet the threshold, and gaps stay gaps.
+ */
+OUT_OF_LINE panel cast_votes(const measurement *m, const side *s, const panel *p, int32_t *labels) {
+    const bvd_problem *problem = m->problem;
+    const size_t count = p->n_models * p->length;
+    const double *scores = p->cells, *weights = m->weights.data, threshold = problem->threshold;
+    const int32_t negative = !problem->positive;
+    if (!s->source->width) {
+        for (size_t i = 0; i < count; i++) labels[i] = (scores[i] >= threshold) ^ negative;
     }
-}
-
-OUT_OF_LINE void add_argmax(const measurement *m, const side *s, const panel *p, slots state) {
-    const side copy = *s; /* which the stores cannot alias */
-    const panel source = *p;
-    WITH_FEW_CLASSES(p->width, add_argmax_of_width, m, &copy, &source, state);
-}
-
-OUT_OF_LINE void add_thresholded(const measurement *m, const side *s, const panel *p, slots state) {
-    const size_t positive = m->problem->positive;
-    for (size_t v = 0; v < p->length / REAL_LANES; v++) {
-        const slots cells = panel_cells(p, v), weights = panel_weights(m, p, v);
-        real *ayes = slot(state, positive) + v, *noes = slot(state, 1 - positive) + v;
-        real aye = *ayes, no = *noes;
-        for (size_t j = 0; j < p->n_models; j++) {
-            const real weight = s->weighted ? *slot(weights, j) : all(1);
-            const flags passes = IS(*slot(cells, j) >= m->problem->threshold);
-            aye += only(passes, weight);
-            no += only(~passes, weight);
-        }
-        *ayes = aye, *noes = no;
+    if (problem->omit) {
+        for (size_t i = 0; i < count; i++) labels[i] = weights[i] == 0 ? GAP : labels[i];
     }
+    return (panel){p->first_model, p->n_models, 1,
+                   p->length,      labels,      .pitch = (ptrdiff_t)(p->length * sizeof *labels)};
 }
 
 /* A truth that is given as probabilities is its own votes. */

@@ -5,6 +5,9 @@ INLINE vec max_bytes(vec a, vec b) { return a ^ b ^ min_bytes(a, b); }
 INLINE vec min_int16(vec a, vec b) { return b ^ ((a ^ b) & (vec)((vec_i16)a < (vec_i16)b)); }
 INLINE vec max_int16(vec a, vec b) { return a ^ b ^ min_int16(a, b); }
 
+typedef float floats __attribute__((vector_size(VECTOR_BYTES)));
+INLINE vec min_floats(vec a, vec b) { return b ^ ((a ^ b) & (vec)((floats)a < (floats)b)); }
+INLINE vec max_floats(vec a, vec b) { return a ^ b ^ min_floats(a, b); }
 INLINE vec min_doubles(vec a, vec b) { return b ^ ((a ^ b) & (vec)((real)a < (real)b)); }
 INLINE vec max_doubles(vec a, vec b) { return a ^ b ^ min_doubles(a, b); }
 

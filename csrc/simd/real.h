@@ -1,5 +1,6 @@
 /* Vectors of doubles. Nothing here is fused or approximated by the processor, so a lane's
  * result is the same for every instruction set. */
+#include <float.h>
 #include <math.h>
 
 typedef vec_i64 flags; /* all ones or all zeros in each lane */
@@ -9,6 +10,32 @@ enum { REAL_LANES = VECTOR_BYTES / sizeof(double) };
 #define IS(comparison) ((flags)(comparison))
 
 INLINE real all(double value) { return value - (real){0}; }
+
+/* GCC 12 converts wide generic vectors in pieces. */
+INLINE real load_floats(const void *from) {
+#if VECTOR_BYTES == 64
+    return _mm512_cvtps_pd(_mm256_loadu_ps(from));
+#elif VECTOR_BYTES == 32
+    return _mm256_cvtps_pd(_mm_loadu_ps(from));
+#else
+    float pair[2];
+    memcpy(pair, from, sizeof pair);
+    return (real){pair[0], pair[1]};
+#endif
+}
+
+/* The first or the second half of a vector of int32. */
+INLINE real from_integers(vec v, size_t half) {
+#if VECTOR_BYTES == 64
+    return _mm512_cvtepi32_pd(half ? _mm512_extracti64x4_epi64((native)v, 1)
+                                   : _mm512_castsi512_si256((native)v));
+#elif VECTOR_BYTES == 32
+    return _mm256_cvtepi32_pd(half ? _mm256_extracti128_si256((native)v, 1)
+                                   : _mm256_castsi256_si128((native)v));
+#else
+    return (real){((vec_i32)v)[2 * half], ((vec_i32)v)[2 * half + 1]};
+#endif
+}
 
 INLINE real pick(flags where, real if_set, real otherwise) {
     return (real)((where & (flags)if_set) | (~where & (flags)otherwise));

@@ -43,7 +43,7 @@ INLINE vec load(const void *from) {
 /* Each platform gives these:
  *   min_bytes(a, b), max_bytes(a, b), min_int16(a, b), max_int16(a, b)
  *                            of each pair of unsigned bytes, or of signed 16-bit lanes
- *   min_doubles(a, b), max_doubles(a, b)
+ *   min_floats(a, b), max_floats(a, b), min_doubles(a, b), max_doubles(a, b)
  *                            either of the two if one is NaN
  *   sum_bytes(v)             partial sums of the bytes, in 64-bit lanes
  *   byte_bits(mask)          bit i is set if byte i is

@@ -5,14 +5,17 @@
 typedef __m128i native;
 #define NATIVE(name, a, b) _mm_##name((native)(a), (native)(b))
 #define DOUBLES(name, a, b) _mm_##name((__m128d)(a), (__m128d)(b))
+#define FLOATS(name, a, b) _mm_##name((__m128)(a), (__m128)(b))
 #elif VECTOR_BYTES == 32
 typedef __m256i native;
 #define NATIVE(name, a, b) _mm256_##name((native)(a), (native)(b))
 #define DOUBLES(name, a, b) _mm256_##name((__m256d)(a), (__m256d)(b))
+#define FLOATS(name, a, b) _mm256_##name((__m256)(a), (__m256)(b))
 #else
 typedef __m512i native;
 #define NATIVE(name, a, b) _mm512_##name((native)(a), (native)(b))
 #define DOUBLES(name, a, b) _mm512_##name((__m512d)(a), (__m512d)(b))
+#define FLOATS(name, a, b) _mm512_##name((__m512)(a), (__m512)(b))
 #endif
 
 INLINE vec min_bytes(vec a, vec b) { return (vec)NATIVE(min_epu8, a, b); }
@@ -20,6 +23,8 @@ INLINE vec max_bytes(vec a, vec b) { return (vec)NATIVE(max_epu8, a, b); }
 INLINE vec min_int16(vec a, vec b) { return (vec)NATIVE(min_epi16, a, b); }
 INLINE vec max_int16(vec a, vec b) { return (vec)NATIVE(max_epi16, a, b); }
 
+INLINE vec min_floats(vec a, vec b) { return (vec)FLOATS(min_ps, a, b); }
+INLINE vec max_floats(vec a, vec b) { return (vec)FLOATS(max_ps, a, b); }
 INLINE vec min_doubles(vec a, vec b) { return (vec)DOUBLES(min_pd, a, b); }
 INLINE vec max_doubles(vec a, vec b) { return (vec)DOUBLES(max_pd, a, b); }
 
