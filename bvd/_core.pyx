@@ -156,7 +156,7 @@ cdef class Input:
         out.net_variance = self.doubles(arrays["net_variance"], n, write)
         out.c1 = self.doubles(arrays["c1"], n, write)
         out.c2 = self.doubles(arrays["c2"], n, write)
-        main, optimal = arrays["main_prediction"], arrays["optimal_prediction"]
+        main, optimal = arrays.get("main_prediction"), arrays.get("optimal_prediction")
         if self.c.loss in (BVD_ZERO_ONE, BVD_COSTS):
             out.main_label = <int32_t *> self.flat(main, n * sizeof(int32_t), write)
             out.optimal_label = <int32_t *> self.flat(optimal, n * sizeof(int32_t), write)
@@ -164,7 +164,7 @@ cdef class Input:
             out.margin = self.doubles(arrays["margin"], n, write)
             out.order_correct = <uint8_t *> self.flat(arrays["order_correct"], n, write)
             out.tied = <uint8_t *> self.flat(arrays["tied"], n, write)
-        else:
+        elif self.c.loss != BVD_KOHAVI_WOLPERT:
             out.main_values = self.doubles(main, n_values, write)
             out.optimal_values = self.doubles(optimal, n_values, write)
         self.has_examples = True

@@ -73,7 +73,7 @@ def _average(
     opened = _core.Input(problem, instruction_set, examples)
     n_examples, n_bytes = _size(problem)
     # The other losses do more with each cell, so less input repays a thread.
-    example_bytes = n_bytes // n_examples + (64 if examples is None else 256)
+    example_bytes = n_bytes // n_examples + 128
     n_parts = min(4, max(1, 4 * example_bytes * n_examples // BLOCK_BYTES))
     block = _block_length(problem, example_bytes, n_parts)
     sums: list[Any] = [None] * -(-n_examples // block)
@@ -99,6 +99,8 @@ def _average(
 def _empty_examples(problem: Problem) -> dict[str, NDArray[Any]]:
     n, width = len(problem.truth.parts[0].values), problem.predictions.width
     arrays: dict[str, NDArray[Any]] = {name: np.empty(n) for name in (*_TERMS, "c1", "c2")}
+    if problem.loss == "kohavi_wolpert":
+        return arrays
     over_labels = problem.loss in ("zero_one", "costs")
     for name in ("main_prediction", "optimal_prediction"):
         arrays[name] = (

@@ -331,7 +331,7 @@ def to_examples(
         **fields,
         _variance_on_unbiased=arrays["variance_on_unbiased"] if decode else None,
         _summary=summary,
-        _sample_weight=sample_weight,
+        _sample_weight=None if sample_weight is None else sample_weight.copy(),
         _index=index,
     )
 

@@ -167,7 +167,8 @@ typedef struct {
     size_t positive;     /* the class, 0 or 1, of a single probability or logit */
     double threshold;    /* from which such a cell votes for that class */
     double tolerance;    /* how far from 1 predicted probabilities may sum */
-    bool unbiased;       /* applies Weka's correction to Kohavi and Wolpert's bias */
+    bool unbiased; /* applies Weka's correction to Kohavi and Wolpert's bias, for unweighted models
+                    */
 
     /* Skips each prediction or observation that has a NaN or is the gap label, and drops the
      * examples that have no prediction or no observation left. */
@@ -175,7 +176,7 @@ typedef struct {
     bool has_gap_label;
     int32_t gap_label; /* after any lookup */
 
-    /* Finite and not negative, or NULL for equal weights. */
+    /* Finite and not negative, or NULL for equal weights. A model of weight 0 goes unchecked. */
     const double *sample_weight;
     const double *model_weight;
 } bvd_problem;

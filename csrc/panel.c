@@ -146,18 +146,25 @@ static bool can_stay_in_place(const panel_reader *reader) {
     const bvd_column *matrix = &reader->source->matrix;
     const bool suits = reader->source->form == BVD_LABELS ? matrix->type == BVD_INT32
                                                           : matrix->type >= BVD_FLOAT32;
-    return reader->as_they_are && !reader->source->columns && reader->source->width <= 1 && suits &&
-           is_native(matrix) && matrix->stride == (ptrdiff_t)type_width(matrix->type);
+    return reader->as_they_are && !reader->example_major && !reader->source->columns &&
+           reader->source->width <= 1 && suits && is_native(matrix) &&
+           matrix->stride == (ptrdiff_t)type_width(matrix->type);
 }
 
-bvd_status bvd_read_panel(panel_reader *reader, size_t first_example, size_t n_examples,
-                          size_t first_model, panel *out) {
+static bool is_dropped(const panel_reader *reader, size_t model) {
+    const double *weights = reader->problem->model_weight;
+    return weights && reader->source == &reader->problem->predictions && weights[model] == 0;
+}
+
+/* If `skipping`, the dropped models' columns are left unset. */
+static bvd_status read_panel(panel_reader *reader, size_t first_example, size_t n_examples,
+                             size_t first_model, bool skipping, panel *out) {
     const bvd_source *source = reader->source;
     const size_t width = columns_per_model(source),
                  lanes = reader->kernels->vector_bytes / sizeof(int32_t);
     const size_t n_models = min_size(reader->group, source->n_models - first_model);
     const size_t length = (n_examples + lanes - 1) & -lanes;
-    if (length == n_examples && can_stay_in_place(reader)) {
+    if (!skipping && length == n_examples && can_stay_in_place(reader)) {
         *out = (panel){first_model,
                        n_models,
                        width,
@@ -186,7 +193,9 @@ bvd_status bvd_read_panel(panel_reader *reader, size_t first_example, size_t n_e
         const bvd_column *run = column_like(source, j);
         const char *from = cell_address(source, j, first_example);
         const size_t size = type_width(run->type), ahead = distance_ahead(reader, j, first_example);
-        if (can_transpose(reader, run, first_example, n_examples)) {
+        if (skipping && is_dropped(reader, j)) continue;
+        if (!(skipping && reader->example_major) &&
+            can_transpose(reader, run, first_example, n_examples)) {
             const size_t n_columns = has_whole_rows(reader) ? n_models * width : width;
             if (!read_rows(reader, run, from, length, n_columns, ahead, is_float32, to))
                 return BVD_UNREADABLE_LABEL;
@@ -207,4 +216,27 @@ bvd_status bvd_read_panel(panel_reader *reader, size_t first_example, size_t n_e
         }
     }
     return BVD_OK;
+}
+
+bvd_status bvd_read_panel(panel_reader *reader, size_t first_example, size_t n_examples,
+                          size_t first_model, panel *out) {
+    const size_t stop = min_size(first_model + reader->group, reader->source->n_models);
+    bool any_dropped = false;
+    if (reader->problem->model_weight && reader->source->form == BVD_LABELS) {
+        for (size_t j = first_model; j < stop; j++) any_dropped |= is_dropped(reader, j);
+    }
+    /* Whole rows are much faster, so they skip a model only if its labels get in the way. */
+    bvd_status status = BVD_UNREADABLE_LABEL;
+    if (!any_dropped || reader->example_major) {
+        status = read_panel(reader, first_example, n_examples, first_model, false, out);
+    }
+    if (!any_dropped) return status;
+    if (status == BVD_UNREADABLE_LABEL) {
+        status = read_panel(reader, first_example, n_examples, first_model, true, out);
+    }
+    for (size_t j = first_model; status == BVD_OK && j < stop; j++) {
+        char *column = (char *)out->cells + (ptrdiff_t)(j - first_model) * out->pitch;
+        if (is_dropped(reader, j)) memset(column, 0, out->length * sizeof(int32_t));
+    }
+    return status;
 }

@@ -40,7 +40,8 @@ panel_reader bvd_panels_open(const bvd_problem *problem, const bvd_source *sourc
                              const kernel_table *kernels, bool as_they_are);
 void bvd_panels_close(panel_reader *reader);
 
-/* The panel is valid until the next call, and may be overwritten unless it is in place. */
+/* A model of weight 0 has the label 0, whatever the input says.
+ * The panel is valid until the next call, and may be overwritten unless it is in place. */
 bvd_status bvd_read_panel(panel_reader *reader, size_t first_example, size_t n_examples,
                           size_t first_model, panel *out);
 

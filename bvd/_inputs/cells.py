@@ -109,5 +109,6 @@ def missing_value(place: str, shown: str) -> ValueError:
 
 
 def refuse_nan(cells: Cells) -> None:
-    if cells.values.dtype.kind == "f" and (gaps := np.isnan(cells.values)).any():
-        raise missing_value(cells.place(first_true(gaps)), cells.gap_name or "NaN")
+    if cells.values.dtype.kind == "f" and np.isnan(cells.values.min(initial=0)):
+        position = first_true(np.isnan(cells.values))
+        raise missing_value(cells.place(position), cells.gap_name or "NaN")

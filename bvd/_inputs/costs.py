@@ -53,7 +53,7 @@ class CostMatrix:
                 f"costs {describe(costs, shape)}. Pass a square matrix, with a row per true "
                 "class and a column per predicted class."
             )
-        values = finite_floats(cells)
+        values = finite_floats(cells).copy()
         if cells.index is not None and cells.columns and set(cells.index) == set(cells.columns):
             names = cells.index.tolist()
             values = values.take([cells.columns.index(name) for name in names], axis=1)

@@ -99,7 +99,11 @@ def _encode_quickly(stacks: list[Stack], classes: Classes | None, order: Order) 
             stack.examples_first or len({part.values.dtype for part in parts}) == 1
         ):
             coded.append([Codes(part.values) for part in parts])
-        elif stack is not stacks[-1] and (numbers := _unboxed(stack, classes)) is not None:
+        elif (
+            stack is not stacks[-1]
+            and all(map(Cells.holds_numbers, stacks[-1].parts))
+            and (numbers := _unboxed(stack, classes)) is not None
+        ):
             coded.append([Codes(numbers)])
         else:
             return _encode_with(Vocabulary(classes), stacks, order)

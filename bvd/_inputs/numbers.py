@@ -40,14 +40,18 @@ def as_numbers(cells: Cells) -> Cells:
 
 
 def finite_floats(cells: Cells, negative: str | None = None) -> NDArray[np.float64]:
-    """A checked copy. `negative` is what to say of a negative number, if those are refused."""
+    """Checked, and not copied if it need not be.
+
+    `negative` is what to say of a negative number, if those are refused.
+    """
     cells = as_numbers(cells)
-    values = np.array(cells.values, np.float64, order="C")
-    if not np.isfinite(values).all():
+    values = np.require(cells.values, np.float64, ["C_CONTIGUOUS", "ALIGNED"])
+    low, high = values.min(initial=0), values.max(initial=0)
+    if not (np.isfinite(low) and np.isfinite(high)):
         refuse_nan(cells)
         position = first_true(np.isinf(values))
         raise infinite(cells.place(position), values[position])
-    if negative and values.min(initial=0) < 0:
+    if negative and low < 0:
         position = first_true(values < 0)
         raise ValueError(
             f"{cells.place(position)} is {values[position]:g}, which is negative. {negative}"

@@ -87,7 +87,7 @@ class ClassProbabilities:
 
 
 def _normalised(cells: Cells) -> NDArray[np.float64]:
-    values = finite_floats(cells, "Are these logits? Pass probabilities or counts.")
+    values = finite_floats(cells, "Are these logits? Pass probabilities or counts.").copy()
     sums = np.einsum("ij->i", values)
     bad = (sums == 0) | np.isinf(sums)
     if values.max(initial=0) <= 1 and values[values < 1].any():  # These are not counts.

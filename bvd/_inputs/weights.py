@@ -21,8 +21,7 @@ def read_sample_weight(data: Any, votes: Votes) -> NDArray[np.float64]:
 
 def read_model_weight(data: Any, votes: Votes) -> NDArray[np.float64]:
     weights = _read(data, "model_weight", votes.n_models, votes.model_names, "models")
-    weights /= weights.max()
-    return weights
+    return weights / float(weights.max())
 
 
 def _read(data: Any, name: str, length: int, index: Any, of: str) -> NDArray[np.float64]:
