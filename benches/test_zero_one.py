@@ -21,9 +21,14 @@ CONTENDERS = {
     "mlxtend": baselines.mlxtend_method,
 }
 
-# These would take hours on the whole grid, so they get the first examples, as many as make
-# this many steps, and their time is scaled up. Each scans every class for every example.
-STEP_LIMITS = {"scalar C": 10**7, "mlxtend": 10**6}
+
+def count_timed_examples(contender, case):
+    """The slow contenders would take hours, so they get the first examples and are scaled up."""
+    if contender == "reference":
+        return 10**7 // case.n_models
+    # These two scan every class for every example.
+    steps = {"scalar C": 10**7, "mlxtend": 10**6}.get(contender)
+    return max(500, steps // (case.n_models + case.n_classes + 100)) if steps else case.n_examples
 
 
 def terms(result):
@@ -37,12 +42,11 @@ def make_input(case: Case):
     return truth.astype(case.dtype), matrix.astype(case.dtype, order=order)
 
 
-@pytest.mark.benchmark(min_rounds=3, max_time=0.2)
+@pytest.mark.benchmark(min_rounds=3, max_time=0.1)
 @pytest.mark.parametrize("contender", CONTENDERS)
 def test_decompose(benchmark, figures, contender, case):
     truth, matrix = make_input(case)
-    if contender in STEP_LIMITS:
-        n = max(1000, STEP_LIMITS[contender] // (case.n_models + case.n_classes + 100))
+    if (n := count_timed_examples(contender, case)) < case.n_examples:
         truth, matrix = truth[:n], matrix[:n].copy(order="K")
 
     # The first call also compiles whatever needs it.

@@ -156,7 +156,7 @@ def confidence_interval(
     >>> bias.low < 0.5**2 + 1 / 20 < bias.high
     True
     """
-    learners = [prepare(y_true, predictions, **options)]
+    learners = [_prepare(y_true, predictions, "predictions", options)]
     return _intervals(learners, groups, confidence, n_resamples, random_state, n_threads)
 
 
@@ -201,10 +201,17 @@ def compare(
     True
     """
     learners = [
-        prepare(y_true, predictions_a, name="predictions_a", **options),
-        prepare(y_true, predictions_b, name="predictions_b", **options),
+        _prepare(y_true, predictions_a, "predictions_a", options),
+        _prepare(y_true, predictions_b, "predictions_b", options),
     ]
     return _intervals(learners, groups, confidence, n_resamples, random_state, n_threads)
+
+
+def _prepare(y_true: Any, predictions: Any, name: str, options: dict[str, Any]) -> Prepared:
+    known = [key for key in prepare.__kwdefaults__ or () if key not in ("name", "per_example")]
+    if unknown := [key for key in options if key not in known]:
+        raise TypeError(f"There is no option {unknown[0]!r}. decompose's are {', '.join(known)}.")
+    return prepare(y_true, predictions, name=name, **options)
 
 
 def _intervals(

@@ -209,8 +209,8 @@ typedef struct {
 } bvd_examples;
 
 /* Sums the terms of the examples in [start, stop), and writes them at the same indices of
- * *examples unless that is NULL. Each example's terms are the same for every instruction set;
- * the sums agree to rounding. */
+ * *examples unless that is NULL. Instruction sets and layouts change the results
+ * only by rounding. */
 bvd_status bvd_measure(const bvd_problem *problem, bvd_isa isa, size_t start, size_t stop,
                        bvd_sums *sums, const bvd_examples *examples);
 

@@ -159,3 +159,8 @@ def test_results_are_frozen_picklable_and_printable():
 def test_bad_input(arguments, message):
     with pytest.raises(ValueError, match=message):
         bvd.confidence_interval(**{"y_true": TRUTH, "predictions": VOTES} | arguments)
+
+
+def test_a_mistyped_option_is_named():
+    with pytest.raises(TypeError, match=r"no option 'los'.*loss, model_axis"):
+        bvd.confidence_interval([0, 1, 1], [[0, 1], [1, 1], [0, 1]], los="zero_one")
