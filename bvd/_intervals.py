@@ -9,7 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bvd import _engine
+from bvd._inputs.classes import in_order
 from bvd._inputs.groups import encode_groups
+from bvd._inputs.indexes import shared_index
 from bvd._inputs.options import check_threads, is_integer
 from bvd._problem import Problem
 from bvd._solve import Prepared, prepare
@@ -122,7 +124,8 @@ def confidence_interval(
     resamples of one training set are fresh only as resamples of that set.
 
     The interval is ``estimate ± t(k - 1) * sqrt(k / (k - 1)) * SD``. SD comes from a bootstrap
-    over both examples and models, and k counts the models or the groups, whichever are fewer.
+    over both examples and models, and k counts the models or the groups, whichever are fewer;
+    groups of unequal weight count as fewer, by Kish's formula.
     With few models it is mostly wider than it need be, but too narrow if their losses are very
     skewed. It is not clipped to the term's range.
 
@@ -200,10 +203,12 @@ def compare(
     >>> difference.variance.high < 0
     True
     """
-    learners = [
-        _prepare(y_true, predictions_a, "predictions_a", options),
-        _prepare(y_true, predictions_b, "predictions_b", options),
-    ]
+    named = {"predictions_a": predictions_a, "predictions_b": predictions_b}
+    a, b = learners = [_prepare(y_true, each, name, options) for name, each in named.items()]
+    if callable(options.get("loss")) and a.classes != b.classes:
+        # Both must choose their main predictions from the same classes.
+        options["labels"] = in_order(dict.fromkeys(a.classes + b.classes))
+        learners = [_prepare(y_true, each, name, options) for name, each in named.items()]
     return _intervals(learners, groups, confidence, n_resamples, random_state, n_threads)
 
 
@@ -232,7 +237,7 @@ def _intervals(
 
     bootstrap = _Bootstrap(learners, groups, names, n_threads)
     draws = bootstrap.run(seed, n_resamples, n_threads)
-    k = min(bootstrap.n_groups, *bootstrap.n_models)
+    k = min(bootstrap.count_effective_groups(), *bootstrap.n_models)
     # In units of the largest draw, whose square may overflow.
     unit = np.abs(draws).max(axis=0).clip(min=np.finfo(float).tiny)
     spread = (draws / unit).std(axis=0, ddof=1) * unit
@@ -262,6 +267,8 @@ class _Bootstrap:
         self, learners: list[Prepared], groups: Any, names: list[str], n_threads: int
     ) -> None:
         self.names = names
+        indexed = [(each.name, each.index) for each in learners if each.index is not None]
+        index = shared_index(indexed) if indexed else None
         self.problems = [learner.problem for learner in learners]
         self.model_weights = [
             np.ones(each.n_models) if problem.model_weight is None else problem.model_weight
@@ -283,14 +290,19 @@ class _Bootstrap:
         self.codes: NDArray[np.intp] | None = None
         self.n_groups = n
         if groups is not None or not counted.all():
-            codes = (
-                np.arange(n) if groups is None else encode_groups(groups, n, learners[0].index)[0]
-            )
+            codes = np.arange(n) if groups is None else encode_groups(groups, n, index)[0]
             # Only groups with an example that counts are drawn.
             present, ranks = np.unique(codes[counted], return_inverse=True)
             self.codes, self.n_groups = np.zeros(n, np.intp), len(present)
             self.codes[counted] = ranks
             _require_two(self.n_groups, "groups")
+
+    def count_effective_groups(self) -> float:
+        """Kish's measure, which is lower the more the groups differ in weight."""
+        weights = self.sample_weight
+        if self.codes is not None:
+            weights = np.bincount(self.codes, weights)
+        return max(2.0, float(weights.sum() ** 2 / np.square(weights).sum()))
 
     def run(self, seed: int, n_resamples: int, n_threads: int) -> NDArray[np.float64]:
         """Resamples x terms. Each has its own generator, so any thread may take it."""
@@ -340,7 +352,7 @@ def _times_drawn(rng: np.random.Generator, count: int) -> NDArray[np.intp]:
     return np.bincount(rng.integers(count, size=count), minlength=count)
 
 
-def student_t(confidence: float, df: int) -> float:
+def student_t(confidence: float, df: float) -> float:
     """The t that Student's distribution stays within, on both sides, with this chance."""
     # With t = sqrt(df) tan(angle), the density is cos(angle)^(df - 1) on a bounded range,
     # and it vanishes within 12 standard deviations.

@@ -108,6 +108,7 @@ class ExampleDecomposition:
         The factors in ``loss = c1 * noise + bias + c2 * variance``, NaN where their term is
         0. Under zero-one loss `c2` is 1 on an unbiased example. On a biased one it is minus
         the share of the votes against the main prediction that went to the optimal one.
+        A cost for right answers is part of `noise` but not of `c1`, and adds to the loss as it is.
     margin : ndarray of float, or None
         The optimal class's share of the votes, minus the largest share of another class.
     order_correct : ndarray of bool, or None

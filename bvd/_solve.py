@@ -60,8 +60,17 @@ class Prepared:
         return self._votes.n_models
 
     @property
+    def name(self) -> str:
+        return self._votes.name
+
+    @property
     def index(self) -> Any:
         return self._votes.index
+
+    @property
+    def classes(self) -> list[Any]:
+        """Empty if any label will do."""
+        return self._classes.labels if self._classes else []
 
     @property
     def loss_name(self) -> str:

@@ -5,6 +5,7 @@
 enum {
     /* Of input: so little that the processor keeps fetching while a panel is worked on. */
     PANEL_BYTES = 4 << 10,
+    ROW_PANELS = 3,  /* times as much, if each model needs a transpose of its own */
     MODEL_GROUP = 8, /* of a model-major source: the streams that are read side by side */
 };
 
@@ -24,7 +25,7 @@ panel_reader bvd_panels_open(const bvd_problem *problem, const bvd_source *sourc
             min_size(reader.group, source->form == BVD_LABELS ? 2 * MODEL_GROUP : MODEL_GROUP);
 
     const size_t multiple = kernels->vector_bytes / min_size(size, sizeof(int32_t));
-    const size_t fitting = (reader.example_major || width == 1 ? 1 : 3) * PANEL_BYTES /
+    const size_t fitting = (reader.example_major || width == 1 ? 1 : ROW_PANELS) * PANEL_BYTES /
                            (reader.group * width * max_size(size, sizeof(float)));
     reader.panel_length = max_size(fitting / multiple, 1) * multiple;
     return reader;
@@ -156,64 +157,75 @@ static bool is_dropped(const panel_reader *reader, size_t model) {
     return weights && reader->source == &reader->problem->predictions && weights[model] == 0;
 }
 
+/* Whether every model's cells in a panel are float32 and can be transposed. */
+static bool has_float32_rows(const panel_reader *reader, const panel *p, size_t first,
+                             size_t count) {
+    bool all = true;
+    for (size_t j = 0; all && j < (reader->source->columns ? p->n_models : 1); j++) {
+        const bvd_column *run = column_like(reader->source, p->first_model + j);
+        all =
+            run->type == BVD_FLOAT32 && is_native(run) && can_transpose(reader, run, first, count);
+    }
+    return all;
+}
+
+/* Copies one model's cells, a class or output at a time. */
+static bool read_columns(const panel_reader *reader, const bvd_column *run, const char *from,
+                         size_t count, size_t ahead, const panel *p, char *to) {
+    const size_t size = type_width(run->type), cell = (size_t)p->pitch / p->length;
+    for (size_t c = 0; c < p->width; c++, to += p->pitch) {
+        const char *cells = from + (ptrdiff_t)c * run->class_stride;
+        if (run->stride == (ptrdiff_t)size) {
+            for (size_t at = 0; at < count * size; at += CACHE_LINE) prefetch(cells, ahead + at);
+        }
+        if (!read_cells(reader, run, cells, run->stride, count, to)) return false;
+        for (size_t i = count; i < p->length; i++) memcpy(to + i * cell, to, cell);
+    }
+    return true;
+}
+
 /* If `skipping`, the dropped models' columns are left unset. */
-static bvd_status read_panel(panel_reader *reader, size_t first_example, size_t n_examples,
-                             size_t first_model, bool skipping, panel *out) {
+static bvd_status read_panel(panel_reader *reader, size_t first, size_t count, size_t first_model,
+                             bool skipping, panel *p) {
     const bvd_source *source = reader->source;
-    const size_t width = columns_per_model(source),
-                 lanes = reader->kernels->vector_bytes / sizeof(int32_t);
-    const size_t n_models = min_size(reader->group, source->n_models - first_model);
-    const size_t length = (n_examples + lanes - 1) & -lanes;
-    if (!skipping && length == n_examples && can_stay_in_place(reader)) {
-        *out = (panel){first_model,
-                       n_models,
-                       width,
-                       length,
-                       (void *)cell_address(source, first_model, first_example),
-                       source->model_stride,
-                       source->matrix.type == BVD_FLOAT32,
-                       distance_ahead(reader, first_model, first_example) | 1};
+    const size_t lanes = reader->kernels->vector_bytes / sizeof(int32_t);
+    *p = (panel){.first_model = first_model,
+                 .n_models = min_size(reader->group, source->n_models - first_model),
+                 .width = columns_per_model(source),
+                 .length = (count + lanes - 1) & -lanes};
+    if (!skipping && p->length == count && can_stay_in_place(reader)) {
+        p->cells = (void *)cell_address(source, first_model, first);
+        p->pitch = source->model_stride;
+        p->is_float32 = source->matrix.type == BVD_FLOAT32;
+        p->ahead = distance_ahead(reader, first_model, first);
         return BVD_OK;
     }
 
-    bool is_float32 = reader->as_they_are && source->form != BVD_LABELS;
-    for (size_t j = 0; is_float32 && j < (source->columns ? n_models : 1); j++) {
-        const bvd_column *run = column_like(source, first_model + j);
-        is_float32 = run->type == BVD_FLOAT32 && is_native(run) &&
-                     can_transpose(reader, run, first_example, n_examples);
-    }
-    const size_t cell = source->form == BVD_LABELS || is_float32 ? sizeof(int32_t) : sizeof(double);
-    const size_t room = (reader->group * width + PIECE_BYTES) * reader->panel_length;
-    char *to = reserve(&reader->cells, room, cell);
-    if (!to || !reserve(&reader->raw, room, sizeof(double))) return BVD_OUT_OF_MEMORY;
-    *out = (panel){first_model, n_models, width, length, to, (ptrdiff_t)(length * cell),
-                   is_float32,  0};
+    const bool labels = source->form == BVD_LABELS;
+    p->is_float32 = reader->as_they_are && !labels && has_float32_rows(reader, p, first, count);
+    const size_t cell = labels || p->is_float32 ? sizeof(int32_t) : sizeof(double);
+    const size_t room = (reader->group * p->width + PIECE_BYTES) * reader->panel_length;
+    p->cells = reserve(&reader->cells, room, cell);
+    p->pitch = (ptrdiff_t)(p->length * cell);
+    if (!p->cells || !reserve(&reader->raw, room, sizeof(double))) return BVD_OUT_OF_MEMORY;
 
-    for (size_t j = first_model; j < first_model + n_models; j++, to += width * length * cell) {
-        const bvd_column *run = column_like(source, j);
-        const char *from = cell_address(source, j, first_example);
-        const size_t size = type_width(run->type), ahead = distance_ahead(reader, j, first_example);
-        if (skipping && is_dropped(reader, j)) continue;
-        if (!(skipping && reader->example_major) &&
-            can_transpose(reader, run, first_example, n_examples)) {
-            const size_t n_columns = has_whole_rows(reader) ? n_models * width : width;
-            if (!read_rows(reader, run, from, length, n_columns, ahead, is_float32, to))
-                return BVD_UNREADABLE_LABEL;
-            if (n_columns > width) break;
-            continue;
+    for (size_t j = 0; j < p->n_models; j++) {
+        const size_t model = first_model + j;
+        if (skipping && is_dropped(reader, model)) continue;
+        const bvd_column *run = column_like(source, model);
+        const char *from = cell_address(source, model, first);
+        const size_t ahead = distance_ahead(reader, model, first);
+        char *to = (char *)p->cells + j * p->width * (size_t)p->pitch;
+        bool fits;
+        if (!skipping && can_transpose(reader, run, first, count)) {
+            const size_t n_models = has_whole_rows(reader) ? p->n_models : 1;
+            fits =
+                read_rows(reader, run, from, count, n_models * p->width, ahead, p->is_float32, to);
+            j += n_models - 1;
+        } else {
+            fits = read_columns(reader, run, from, count, ahead, p, to);
         }
-        for (size_t c = 0; c < width; c++) {
-            const char *cells = from + (ptrdiff_t)c * run->class_stride;
-            char *column = to + c * length * cell;
-            for (size_t at = 0; run->stride == (ptrdiff_t)size && at < n_examples * size;
-                 at += CACHE_LINE) {
-                prefetch(cells, ahead + at);
-            }
-            if (!read_cells(reader, run, cells, run->stride, n_examples, column)) {
-                return BVD_UNREADABLE_LABEL;
-            }
-            for (size_t i = n_examples; i < length; i++) memcpy(column + i * cell, column, cell);
-        }
+        if (!fits) return BVD_UNREADABLE_LABEL;
     }
     return BVD_OK;
 }

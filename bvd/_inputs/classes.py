@@ -3,8 +3,9 @@
 from contextlib import suppress
 from typing import Any
 
+from bvd._inputs.cells import Cells
 from bvd._inputs.costs import MAX_FUNCTION_CLASSES, CostMatrix
-from bvd._inputs.indexes import check_column_order
+from bvd._inputs.indexes import check_column_order, check_columns_agree, named_frames
 from bvd._inputs.labels import labels_present
 from bvd._inputs.shapes import Votes
 from bvd._inputs.truths import ClassProbabilities
@@ -22,6 +23,10 @@ def find_classes(
     soft = y_true if isinstance(y_true, ClassProbabilities) else None
     width, name = votes.predictions.width, votes.name
 
+    # Each of these has a last axis that will follow the classes.
+    frames = votes.predictions.parts + (votes.truth.parts if soft and not soft.labels else [])
+    frames += matrix._named_axes if matrix and not matrix.labels else []
+
     # Each of these fixes the number of classes.
     sizes = []
     if width:
@@ -38,10 +43,11 @@ def find_classes(
     elif soft and soft.labels:
         classes = Classes(list(soft.labels), "the labels of y_true", "Give it a column there.")
     elif matrix and matrix.labels and len(sizes) == 1:
-        classes = Classes(_sorted(matrix.labels), *_COST_MATRIX)
+        classes = Classes(in_order(matrix.labels), *_COST_MATRIX)
     elif sizes:
         _check_sizes(sizes)
         classes = _infer(votes, *sizes[0], matrix, bool(soft), pos_label)
+        _refuse_other_numbering(frames, classes)
     elif callable(loss):
         present = labels_present([votes.truth, votes.predictions], MAX_FUNCTION_CLASSES, order)
         return Classes(present) if present else Classes([0])  # Every cell may be a gap.
@@ -54,15 +60,15 @@ def find_classes(
         if soft and soft.labels and labels is None and not (width or one_score):
             # The matrix may allow answers that are never true, such as abstaining.
             known = set(classes.labels)
-            extra = [label for label in _sorted(matrix.labels) if label not in known]
+            extra = [label for label in in_order(matrix.labels) if label not in known]
             return Classes(classes.labels + extra, *_COST_MATRIX)
     _check_sizes([(count, f"there are {count} classes in {classes.where}"), *sizes])
     if soft and soft.labels:
         _check_subset(Classes(list(soft.labels), "the labels of y_true"), classes)
-    if labels is None:
-        parts = votes.predictions.parts + (votes.truth.parts if soft and not soft.labels else [])
-        way_out = "Reorder the columns, or give their order as labels=[...]."
-        check_column_order(parts, "the classes", classes.labels, way_out)
+    way_out = "Reorder the columns, or give their order as labels=[...]."
+    checked = frames if labels is None else named_frames(frames)
+    check_column_order(checked, "the classes", classes.labels, way_out)
+    check_columns_agree(named_frames(frames))
     return classes
 
 
@@ -93,11 +99,11 @@ def _infer(
         named = list(matrix.labels)
         if set(named) != set(labels):
             # Out of order, they leave open whether the columns follow them or their sorting.
-            labels = named if named == _sorted(named) else []
+            labels = named if named == in_order(named) else []
     elif size == 2 and truths:
         positive = truths[0] if pos_label is None else plain(pos_label, "pos_label")
         if positive != truths[0] and not {positive, truths[0]} <= {0, 1}:
-            labels = _sorted([positive, truths[0]])
+            labels = in_order([positive, truths[0]])
         elif type(truths[0]) is bool:
             labels = [False, True]
     if labels and set(truths) <= set(labels):
@@ -115,7 +121,22 @@ def _infer(
     )
 
 
-def _sorted(labels: Any) -> list[Any]:
+def _refuse_other_numbering(frames: list[Cells], classes: Classes) -> None:
+    """Columns named 1, 2 and 3 are not the classes 0, 1 and 2, though those may fit the truth."""
+    inferred = set(map(str, classes.labels))
+    if not all(name.isdecimal() for name in inferred):
+        return
+    for frame in named_frames(frames):
+        names = set(map(str, frame.columns or []))
+        if names != inferred and all(name.lstrip("-").isdecimal() for name in names):
+            raise ValueError(
+                f"{frame.name} has the columns {show(frame.columns)}, but by y_true the classes "
+                f"would be {show(classes.labels)}. {_NAME_THEM}"
+            )
+
+
+def in_order(labels: Any) -> list[Any]:
+    """Sorted, if they can be."""
     with suppress(TypeError):
         return sorted(labels)
     return list(labels)

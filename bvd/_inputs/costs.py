@@ -1,7 +1,7 @@
 """Losses that are a table of costs, or a function that makes one."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from bvd._inputs.cells import Cells, first_true
 from bvd._inputs.containers import describe, unwrap_rows
+from bvd._inputs.indexes import check_column_order, named_frames
 from bvd._inputs.numbers import finite_floats
 from bvd._inputs.vocabulary import read_labels, show
 
@@ -40,6 +41,7 @@ class CostMatrix:
 
     costs: NDArray[np.float64]
     labels: tuple[Any, ...] | None
+    _named_axes: list[Cells] = field(repr=False)
 
     def __init__(self, costs: Any, labels: Any = None) -> None:
         if isinstance(costs, Mapping):
@@ -54,8 +56,12 @@ class CostMatrix:
                 "class and a column per predicted class."
             )
         values = finite_floats(cells).copy()
-        if cells.index is not None and cells.columns and set(cells.index) == set(cells.columns):
-            names = cells.index.tolist()
+        names = None if cells.index is None else cells.index.tolist()
+        named_axes = named_frames(
+            [Cells("costs", values, columns=cells.columns), Cells("costs.T", values, columns=names)]
+        )
+        if names and cells.columns and set(names) == set(cells.columns):
+            named_axes = []
             values = values.take([cells.columns.index(name) for name in names], axis=1)
             if labels is None and names != list(range(len(names))):
                 labels = names
@@ -68,9 +74,10 @@ class CostMatrix:
                     f"costs has {len(values)} rows, but labels has {len(labels)} classes. "
                     "List the class of each row."
                 )
+            check_column_order(named_axes, "the labels", list(labels), "Put them in one order.")
         _check_order(values, lambda true, predicted: f"costs[{true}][{predicted}]")
         values.flags.writeable = False
-        self.__dict__.update(costs=values, labels=labels)
+        self.__dict__.update(costs=values, labels=labels, _named_axes=named_axes)
 
 
 def costs_over(loss: CostMatrix | Callable[[Any, Any], Any], labels: list[Any]) -> NDArray[Any]:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from bvd._inputs.cells import Stack
-from bvd._inputs.indexes import check_column_order
+from bvd._inputs.indexes import check_columns_agree
 from bvd._inputs.numbers import as_numbers
 from bvd._inputs.options import LABEL_LOSSES, refuse_unused
 from bvd._inputs.shapes import Votes
@@ -29,7 +29,7 @@ def prediction_form(
                 f"Leave {option} out, or pass only {column}, as in {votes.name}[..., 1]"
                 + (f" - {votes.name}[..., 0]." if from_logits else ".")
             )
-        _check_columns_agree([votes.predictions])
+        check_columns_agree(votes.predictions.parts)
     elif loss in LABEL_LOSSES and threshold is None:
         if from_logits or pos_label is not None:
             option = "from_logits" if from_logits else "pos_label"
@@ -64,7 +64,7 @@ def check_outputs(votes: Votes, y_true: Any, loss: Loss) -> None:
             f"{predicted or 1} for each model and example. {way_out}"
         )
     if true:
-        _check_columns_agree([votes.truth, votes.predictions])
+        check_columns_agree(votes.truth.parts + votes.predictions.parts)
 
 
 def source_of_numbers(stack: Stack, form: Form) -> Source:
@@ -81,10 +81,3 @@ def soft_truth(truth: ClassProbabilities, classes: Classes) -> Source:
         p = np.zeros((len(p), len(columns)))
         p[:, [columns[label] for label in truth.labels]] = truth.p
     return Source([Codes(p)], "probabilities", p.shape[1])
-
-
-def _check_columns_agree(stacks: list[Stack]) -> None:
-    named = [part for stack in stacks for part in stack.parts if part.columns]
-    if named:
-        name, names = f"those of {named[0].name}", named[0].columns or []
-        check_column_order(named, name, names, "Put them in one order.")

@@ -12,7 +12,9 @@ from bvd._inputs.vocabulary import Vocabulary
 
 def encode_groups(groups: Any, n_examples: int, index: Any) -> tuple[NDArray[np.intp], list[Any]]:
     """Each example's group, as a position among the sorted names of the groups that occur."""
-    is_dates = isinstance(groups, np.ndarray) and groups.dtype.kind in "Mm"
+    # A series of dates needs no help, and has an index to check.
+    is_dates = getattr(getattr(groups, "dtype", None), "kind", "") in ("M", "m")
+    is_dates = is_dates and not hasattr(groups, "index")
     if is_dates or (isinstance(groups, list) and groups and isinstance(groups[0], tuple)):
         groups = np.fromiter(groups, object)
     cells = unwrap_column(groups, "groups", "one name per example")

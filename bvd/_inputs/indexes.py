@@ -35,10 +35,27 @@ def check_lines_up(cells: Cells, length: int, index: Any, of: str) -> None:
         shared_index([(f"the {of}", index), (cells.name, cells.index)], of)
 
 
+def named_frames(parts: list[Cells]) -> list[Cells]:
+    """Those with names on their last axis, other than the positions that pandas puts there."""
+    return [p for p in parts if p.columns and p.columns != list(range(len(p.columns)))]
+
+
+def check_columns_agree(parts: list[Cells]) -> None:
+    if named := [part for part in parts if part.columns]:
+        name, names = f"those of {named[0].name}", named[0].columns or []
+        check_column_order(named, name, names, "Put them in one order.")
+
+
+def _is_reordering(columns: list[Any], names: list[Any]) -> bool:
+    if set(columns) != set(names):  # polars and CSV headers have only text.
+        columns, names = list(map(str, columns)), list(map(str, names))
+    return columns != names and set(columns) == set(names)
+
+
 def check_column_order(parts: list[Cells], name: str, names: list[Any], way_out: str) -> None:
     """Refuses a frame that has these names on its class or output axis in another order."""
     for part in parts:
-        if part.columns and part.columns != names and set(part.columns) == set(names):
+        if part.columns and _is_reordering(part.columns, names):
             raise ValueError(
                 f"{part.name} has the columns {show(part.columns)}, but {name} are in the order "
                 f"{show(names)}, and columns are matched by position. {way_out}"

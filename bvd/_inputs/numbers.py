@@ -60,7 +60,10 @@ def finite_floats(cells: Cells, negative: str | None = None) -> NDArray[np.float
 
 
 def infinite(place: str, value: float) -> ValueError:
-    return ValueError(f"{place} is {value}, which is not finite. Replace it with a finite number.")
+    hint = ", such as -1e9 for a masked logit" if value < 0 else ""
+    return ValueError(
+        f"{place} is {value}, which is not finite. Replace it with a finite number{hint}."
+    )
 
 
 def epsilon_of(parts: list[Cells]) -> float:

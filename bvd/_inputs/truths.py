@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from bvd._inputs.cells import Cells, first_true
 from bvd._inputs.containers import describe, unwrap_rows
+from bvd._inputs.indexes import check_column_order, named_frames
 from bvd._inputs.numbers import finite_floats
 from bvd._inputs.vocabulary import read_labels
 
@@ -80,6 +81,8 @@ class ClassProbabilities:
                     f"p has {shape[1]} columns, but labels has {len(labels)} classes. "
                     "List the class of each column."
                 )
+            way_out = "Reorder the columns, or the labels."
+            check_column_order(named_frames([cells]), "the labels", list(labels), way_out)
         values = _normalised(cells)
         values.flags.writeable = False
         truth = Cells("y_true", values, index=cells.index, columns=cells.columns)
