@@ -24,16 +24,17 @@ INLINE void transpose_pieces(const char *from, ptrdiff_t pitch, vec *out, size_t
 INLINE void transpose_of_width(const char *from, ptrdiff_t pitch, size_t n_rows, size_t n_columns,
                                size_t ahead, char *to, size_t width) {
     const size_t strip_bytes = VECTOR_BYTES / width * (size_t)pitch;
+    const size_t n_parts = PIECE_BYTES / width;
     const size_t line_step = max_size((size_t)pitch, CACHE_LINE);
     for (size_t i = 0; i < n_rows; i += VECTOR_BYTES / width) {
-        for (size_t c = 0; c < n_columns; c += PIECE_BYTES / width) {
+        for (size_t c = 0; c < n_columns; c += n_parts) {
             const char *start = from + (ptrdiff_t)i * pitch + c * width;
             for (size_t at = 0; c * width % CACHE_LINE == 0 && at < strip_bytes; at += line_step) {
                 prefetch(start, ahead + at);
             }
             vec parts[PIECE_BYTES];
             transpose_pieces(start, pitch, parts, width);
-            UNROLL for (size_t k = 0; k < PIECE_BYTES / width; k++) {
+            UNROLL for (size_t k = 0; k < n_parts; k++) {
                 *(vec *)(to + ((c + k) * n_rows + i) * width) = parts[k];
             }
         }
