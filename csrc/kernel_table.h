@@ -26,6 +26,7 @@
 #include "losses/label_terms.h"
 #include "losses/kept_labels.h"
 #include "losses/squared.h"
+#include "losses/squared_rows.h"
 #include "losses/absolute.h"
 #include "losses/log.h"
 #include "losses/measure.h"

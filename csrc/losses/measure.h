@@ -102,6 +102,10 @@ INLINE bvd_status absorb_reals(measurement *m, const side *s, const panel *p, sl
 }
 
 OUT_OF_LINE bvd_status absorb(measurement *m, side *s, size_t first, size_t n_examples) {
+    if (m->problem->loss == BVD_SQUARED && has_long_rows(s)) {
+        add_row_moments(s, first, n_examples);
+        return BVD_OK;
+    }
     panel_reader *reader = &s->reader;
     reader->tile_length = n_examples;
     for (size_t j = 0; j < s->source->n_models; j += reader->group) {
