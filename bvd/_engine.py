@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bvd import _core
-from bvd._problem import BadValue, Measures, Problem
+from bvd._problem import TERMS, BadValue, Measures, Problem
 from bvd._threads import default_thread_count, run_blocks
 
 instruction_set = _core.INSTRUCTION_SETS[-1]
@@ -19,8 +19,6 @@ MAX_BLOCK_BYTES = 128 << 20
 # Memory is slow unless each model is read in runs this long.
 RUN_BYTES = 16 << 10
 CACHE_LINE = 64
-
-_TERMS = ("loss", "noise", "bias", "variance", "noise_effect", "net_variance")
 
 
 def measure(problem: Problem, n_threads: int | None, per_example: bool = False) -> Measures:
@@ -90,7 +88,7 @@ def _average(
     weight = totals["total_weight"]
     if not math.isfinite(totals["loss"] + totals["variance"] + weight):
         raise BadValue(0, n_examples)
-    for name in (*_TERMS, "variance_on_unbiased", "variance_on_biased"):
+    for name in (*TERMS, "variance_on_unbiased", "variance_on_biased"):
         totals[name] = totals[name] / weight if weight else math.nan
     del totals["bad_start"], totals["bad_stop"]
     return totals
@@ -98,7 +96,7 @@ def _average(
 
 def _empty_examples(problem: Problem) -> dict[str, NDArray[Any]]:
     n, width = len(problem.truth.parts[0].values), problem.predictions.width
-    arrays: dict[str, NDArray[Any]] = {name: np.empty(n) for name in (*_TERMS, "c1", "c2")}
+    arrays: dict[str, NDArray[Any]] = {name: np.empty(n) for name in (*TERMS, "c1", "c2")}
     if problem.loss == "kohavi_wolpert":
         return arrays
     over_labels = problem.loss in ("zero_one", "costs")

@@ -13,11 +13,10 @@ from bvd._inputs.classes import in_order
 from bvd._inputs.groups import encode_groups
 from bvd._inputs.indexes import shared_index
 from bvd._inputs.options import check_threads, is_integer
-from bvd._problem import Problem
+from bvd._problem import TERMS, Problem
 from bvd._solve import Prepared, prepare
 from bvd._threads import default_thread_count, run_blocks
 
-_TERMS = ("loss", "noise", "bias", "variance", "noise_effect", "net_variance")
 _SPLIT = ("variance_on_unbiased", "variance_on_biased")
 
 # Larger problems keep the threads busy by themselves, and need only one set of weights.
@@ -232,7 +231,7 @@ def _intervals(
     _check_settings(confidence, n_resamples)
     seed = _seed(random_state)
     summaries = [learner.summarise(_engine.measure, n_threads) for learner in learners]
-    names = [name for name in _TERMS + _SPLIT if getattr(summaries[0], name) is not None]
+    names = [name for name in TERMS + _SPLIT if getattr(summaries[0], name) is not None]
     estimates = _contrast([[getattr(summary, name) for name in names] for summary in summaries])
 
     bootstrap = _Bootstrap(learners, groups, names, n_threads)

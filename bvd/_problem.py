@@ -10,6 +10,8 @@ Loss = Literal["zero_one", "costs", "kohavi_wolpert", "squared", "absolute", "lo
 Form = Literal["labels", "values", "probabilities", "logits"]
 Ties = Literal["average", "lowest"]
 
+TERMS = ("loss", "noise", "bias", "variance", "noise_effect", "net_variance")
+
 
 class Codes(NamedTuple):
     """An array of numbers. Labels are ``lookup[values - first]`` if there is a lookup."""

@@ -9,13 +9,11 @@ from numpy.typing import NDArray
 
 from bvd._inputs.groups import encode_groups
 from bvd._inputs.options import LABEL_LOSSES
-from bvd._problem import Ties
+from bvd._problem import TERMS, Ties
 from bvd._tables import tabulate
 
 if TYPE_CHECKING:
     import pandas as pd
-
-TERMS = ("loss", "noise", "bias", "variance", "noise_effect", "net_variance")
 
 
 @dataclass(frozen=True, repr=False)

@@ -9,12 +9,10 @@ enum {
     MODEL_GROUP = 8, /* of a model-major source: the streams that are read side by side */
 };
 
-static size_t columns_per_model(const bvd_source *source) { return max_size(source->width, 1); }
-
 panel_reader bvd_panels_open(const bvd_problem *problem, const bvd_source *source,
                              const kernel_table *kernels, bool as_they_are) {
     const bvd_column first = model_column(source, 0);
-    const size_t width = columns_per_model(source), size = type_width(first.type);
+    const size_t width = n_outputs(source), size = type_width(first.type);
     panel_reader reader = {
         .problem = problem, .source = source, .kernels = kernels, .as_they_are = as_they_are};
     reader.example_major = !source->columns && source->n_models > 1 &&
@@ -91,7 +89,7 @@ static const bvd_column *column_like(const bvd_source *source, size_t model) {
 /* Whether each example's cells for all the models lie side by side. */
 static bool has_whole_rows(const panel_reader *reader) {
     const bvd_source *source = reader->source;
-    const size_t model_bytes = columns_per_model(source) * type_width(source->matrix.type);
+    const size_t model_bytes = n_outputs(source) * type_width(source->matrix.type);
     return reader->example_major && source->model_stride == (ptrdiff_t)model_bytes;
 }
 
@@ -191,7 +189,7 @@ static bvd_status read_panel(panel_reader *reader, size_t first, size_t count, s
     const size_t lanes = reader->kernels->vector_bytes / sizeof(int32_t);
     *p = (panel){.first_model = first_model,
                  .n_models = min_size(reader->group, source->n_models - first_model),
-                 .width = columns_per_model(source),
+                 .width = n_outputs(source),
                  .length = (count + lanes - 1) & -lanes};
     if (!skipping && p->length == count && can_stay_in_place(reader)) {
         p->cells = (void *)cell_address(source, first_model, first);

@@ -12,6 +12,9 @@
 /* A panel has no more columns than this, unless one model does. */
 enum { MAX_PANEL_COLUMNS = 128 };
 
+/* The columns that each model takes. */
+static inline size_t n_outputs(const bvd_source *source) { return max_size(source->width, 1); }
+
 typedef struct {
     size_t first_model, n_models;
     size_t width;  /* columns for each model: its classes or outputs, or 1 */

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from bvd._problem import BadValue, Measures, Problem
+from bvd._problem import TERMS, BadValue, Measures, Problem
 from bvd.reference._labels import label_terms
 from bvd.reference._numbers import absolute_terms, brier_terms, log_terms, squared_terms
 from bvd.reference._plain import plain_sums
@@ -19,7 +19,6 @@ _NUMBER_LOSSES = {
     "brier": brier_terms,
     "log": log_terms,
 }
-_TERMS = ("loss", "noise", "bias", "variance", "noise_effect", "net_variance")
 _SPLIT = ("variance_on_unbiased", "variance_on_biased")
 
 # Temporary arrays of this many cells stay in the cache: of bytes, and of doubles.
@@ -42,7 +41,7 @@ def measure(problem: Problem, n_threads: int | None = None, per_example: bool = 
 
     counts = {name: int(sums.pop(name, 0)) for name in ("n_examples", "n_ties")}
     weight = float(sums.pop("total_weight", 0))
-    means = dict.fromkeys(_TERMS + _SPLIT, math.nan)
+    means = dict.fromkeys(TERMS + _SPLIT, math.nan)
     if weight:
         means |= {name: float(total) / weight for name, total in sums.items()}
     return Measures(means | counts | {"total_weight": weight}, examples)
@@ -104,7 +103,7 @@ class _Chunks:
         if "unavoidable" in terms:
             for name in ("loss", "noise", "noise_effect"):
                 terms[name] = terms[name] + terms["unavoidable"]
-        if not all(np.isfinite(terms[name]).all() for name in _TERMS):
+        if not all(np.isfinite(terms[name]).all() for name in TERMS):
             raise BadChunk
         for name, array in (examples or {}).items():
             array[where] = terms[name].reshape(-1, *array.shape[1:])
@@ -141,7 +140,7 @@ def _sums(terms: dict[str, Array], weights: Array | None) -> dict[str, Any]:
     n = len(terms["loss"])
     sums = {
         name: (terms[name] if weights is None else terms[name] * weights).sum()
-        for name in _TERMS + _SPLIT
+        for name in TERMS + _SPLIT
         if name in terms
     }
     return sums | {
@@ -153,7 +152,7 @@ def _sums(terms: dict[str, Array], weights: Array | None) -> dict[str, Any]:
 
 def _blank_examples(problem: Problem, n: int) -> dict[str, Array]:
     """What a dropped example keeps."""
-    blank: dict[str, Array] = {name: np.full(n, np.nan) for name in (*_TERMS, "c1", "c2")}
+    blank: dict[str, Array] = {name: np.full(n, np.nan) for name in (*TERMS, "c1", "c2")}
     predictions = ("main_prediction", "optimal_prediction")
     if problem.loss in _NUMBER_LOSSES:
         shape = (n, problem.predictions.width) if problem.predictions.width else (n,)

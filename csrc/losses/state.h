@@ -21,9 +21,13 @@ INLINE slots panel_cells(const panel *p, size_t v) {
     return (slots){(real *)p->cells + v, p->length / REAL_LANES};
 }
 
-/* A vector from a panel of any kind, `offset` bytes into a column. */
+/* `offset` bytes into a column, in a panel of any kind. */
+INLINE const char *cell_at(const panel *p, size_t column, size_t offset) {
+    return (const char *)p->cells + (ptrdiff_t)column * p->pitch + offset;
+}
+
 INLINE vec load_cells(const panel *p, size_t column, size_t offset) {
-    const char *from = (const char *)p->cells + (ptrdiff_t)column * p->pitch + offset;
+    const char *from = cell_at(p, column, offset);
     if (p->ahead) prefetch(from, p->ahead);
     return load(from);
 }
@@ -67,8 +71,6 @@ typedef struct {
     buffer spare;   /* the rest, used by one step at a time */
     buffer costs;
 } measurement;
-
-INLINE size_t n_outputs(const bvd_source *source) { return max_size(source->width, 1); }
 
 INLINE bool is_certain(const bvd_problem *p) {
     return p->truth.form == BVD_LABELS && p->truth.n_models == 1;

@@ -6,8 +6,7 @@ enum { MAX_COMPARED_CLASSES = 48 };
 INLINE size_t most_class_slots(const bvd_problem *p) { return 8 + 2 * p->predictions.n_models; }
 
 INLINE uint32_t label_at(const panel *p, size_t model, size_t example) {
-    return (uint32_t)read_code((const char *)p->cells + (ptrdiff_t)model * p->pitch + 4 * example,
-                               4);
+    return (uint32_t)read_code(cell_at(p, model, example * sizeof(int32_t)), sizeof(int32_t));
 }
 
 /* The greatest label, taking negative ones as huge. With `omit`, gaps become `n_classes`. */
@@ -42,7 +41,7 @@ INLINE uint32_t place_gaps(const panel *p, bool omit, size_t n_classes) {
 }
 
 INLINE vec load_labels(const panel *p, size_t model, size_t offset) {
-    return load((const char *)p->cells + (ptrdiff_t)model * p->pitch + offset);
+    return load(cell_at(p, model, offset));
 }
 
 /* Counts in bytes, with four models' labels in each lane. */
