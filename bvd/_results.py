@@ -15,6 +15,8 @@ from bvd._tables import tabulate
 if TYPE_CHECKING:
     import pandas as pd
 
+SPLIT = ("variance_on_unbiased", "variance_on_biased")
+
 
 @dataclass(frozen=True, repr=False)
 class Decomposition:
@@ -275,6 +277,18 @@ class BiasVarX(NamedTuple):
     loss: float
     bias: float
     var: float
+
+
+def check_decomposition(value: Any, place: str) -> None:
+    if not isinstance(value, Decomposition):
+        way_out = "a result of bvd.decompose"
+        if isinstance(value, ExampleDecomposition):
+            way_out = "its .summary()"
+        elif hasattr(value, "decomposition"):
+            way_out = "its .decomposition"
+        raise TypeError(
+            f"{place} is of type {type(value).__name__}, not a Decomposition. Pass {way_out}."
+        )
 
 
 def to_decomposition(

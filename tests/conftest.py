@@ -1,6 +1,8 @@
+import logging
 import subprocess
 import sys
 import textwrap
+import time
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -18,6 +20,40 @@ settings.load_profile("seeded")
 @pytest.fixture(params=[bvd, bvd.reference], ids=["core", "reference"], scope="session")
 def api(request):
     return request.param
+
+
+@pytest.fixture(scope="session")
+def _client(tmp_path_factory):
+    import distributed
+
+    with (
+        distributed.LocalCluster(
+            n_workers=2,
+            threads_per_worker=1,
+            host="127.0.0.1",
+            # Even without a dashboard there is an HTTP server, by default on port 8787.
+            scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+            local_directory=str(tmp_path_factory.mktemp("cluster")),
+            silence_logs=logging.CRITICAL,
+        ) as workers,
+        distributed.Client(workers, set_as_default=False) as client,
+    ):
+        yield client
+
+
+@pytest.fixture
+def cluster(_client):
+    """A client of two worker processes on loopback, which the whole session shares.
+
+    It is not the default scheduler: use ``with cluster.as_current():``. A test may kill a worker,
+    which its nanny then restarts.
+    """
+    yield _client
+    # The scheduler may still list a dead worker, so ask the workers themselves.
+    deadline = time.monotonic() + 60
+    while list(_client.run(bool, 1, on_error="ignore").values()) != [True, True]:
+        assert time.monotonic() < deadline, "A killed worker did not come back."
+        time.sleep(0.05)
 
 
 @pytest.fixture
