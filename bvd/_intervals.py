@@ -14,10 +14,9 @@ from bvd._inputs.groups import encode_groups
 from bvd._inputs.indexes import shared_index
 from bvd._inputs.options import check_threads, is_integer
 from bvd._problem import TERMS, Problem
-from bvd._solve import Prepared, prepare
+from bvd._results import SPLIT
+from bvd._solve import Prepared, prepare_from_options
 from bvd._threads import default_thread_count, run_blocks
-
-_SPLIT = ("variance_on_unbiased", "variance_on_biased")
 
 # Larger problems keep the threads busy by themselves, and need only one set of weights.
 _SMALL_BYTES = 32 << 20
@@ -158,7 +157,7 @@ def confidence_interval(
     >>> bias.low < 0.5**2 + 1 / 20 < bias.high
     True
     """
-    learners = [_prepare(y_true, predictions, "predictions", options)]
+    learners = [prepare_from_options(y_true, predictions, options)]
     return _intervals(learners, groups, confidence, n_resamples, random_state, n_threads)
 
 
@@ -203,19 +202,16 @@ def compare(
     True
     """
     named = {"predictions_a": predictions_a, "predictions_b": predictions_b}
-    a, b = learners = [_prepare(y_true, each, name, options) for name, each in named.items()]
+    a, b = learners = [
+        prepare_from_options(y_true, each, options, name) for name, each in named.items()
+    ]
     if callable(options.get("loss")) and a.classes != b.classes:
         # Both must choose their main predictions from the same classes.
         options["labels"] = in_order(dict.fromkeys(a.classes + b.classes))
-        learners = [_prepare(y_true, each, name, options) for name, each in named.items()]
+        learners = [
+            prepare_from_options(y_true, each, options, name) for name, each in named.items()
+        ]
     return _intervals(learners, groups, confidence, n_resamples, random_state, n_threads)
-
-
-def _prepare(y_true: Any, predictions: Any, name: str, options: dict[str, Any]) -> Prepared:
-    known = [key for key in prepare.__kwdefaults__ or () if key not in ("name", "per_example")]
-    if unknown := [key for key in options if key not in known]:
-        raise TypeError(f"There is no option {unknown[0]!r}. decompose's are {', '.join(known)}.")
-    return prepare(y_true, predictions, name=name, **options)
 
 
 def _intervals(
@@ -231,7 +227,7 @@ def _intervals(
     _check_settings(confidence, n_resamples)
     seed = _seed(random_state)
     summaries = [learner.summarise(_engine.measure, n_threads) for learner in learners]
-    names = [name for name in TERMS + _SPLIT if getattr(summaries[0], name) is not None]
+    names = [name for name in TERMS + SPLIT if getattr(summaries[0], name) is not None]
     estimates = _contrast([[getattr(summary, name) for name in names] for summary in summaries])
 
     bootstrap = _Bootstrap(learners, groups, names, n_threads)
@@ -242,7 +238,7 @@ def _intervals(
     spread = (draws / unit).std(axis=0, ddof=1) * unit
     reaches = student_t(confidence, k - 1) * math.sqrt(k / (k - 1)) * spread
 
-    terms: dict[str, Any] = dict.fromkeys(_SPLIT)
+    terms: dict[str, Any] = dict.fromkeys(SPLIT)
     for name, estimate, reach in zip(names, estimates.tolist(), reaches.tolist(), strict=True):
         terms[name] = Interval(estimate, estimate - reach, estimate + reach)
     return Intervals(

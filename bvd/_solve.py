@@ -1,7 +1,7 @@
 """From the user's arguments to a `Problem`, and from its `Measures` to a result."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -105,6 +105,26 @@ class Prepared:
 
     def summarise(self, measure: Measure, n_threads: Any) -> Decomposition:
         return self._summary(self.solve(measure, n_threads))
+
+    def summarise_first_models(
+        self, counts: list[int], measure: Measure, n_threads: Any
+    ) -> list[Decomposition]:
+        """After `solve`. Models of weight 0 do not count, and a count with only gaps is skipped."""
+        source, weights = self.problem.predictions, self.problem.model_weight
+        models = np.arange(self.n_models) if weights is None else np.flatnonzero(weights)
+        results = []
+        for count in counts:
+            stop = models[count - 1] + 1
+            parts = source.parts[:stop]
+            if parts[0].values.ndim == 2 + bool(source.width):
+                parts = [parts[0]._replace(values=parts[0].values[:, :stop])]
+            first = replace(self.problem, predictions=replace(source, parts=parts))
+            if weights is not None:
+                first.model_weight = weights[:stop] / weights[:stop].max()
+            measures = measure(first, check_threads(n_threads), False)
+            if measures.means["total_weight"]:
+                results.append(replace(self._summary(measures), n_models=count))
+        return results
 
     def describe(self, measure: Measure, n_threads: Any) -> ExampleDecomposition:
         measures = self.solve(measure, n_threads, per_example=True)
@@ -225,6 +245,16 @@ def prepare(
     prepared = Prepared(problem, votes, classes, order)
     prepared._encode(encode)
     return prepared
+
+
+def prepare_from_options(
+    y_true: Any, predictions: Any, options: dict[str, Any], name: str = "predictions"
+) -> Prepared:
+    """For a function that passes on ``**options``."""
+    known = [key for key in prepare.__kwdefaults__ or () if key not in ("name", "per_example")]
+    if unknown := [key for key in options if key not in known]:
+        raise TypeError(f"There is no option {unknown[0]!r}. decompose's are {', '.join(known)}.")
+    return prepare(y_true, predictions, name=name, **options)
 
 
 def prepare_for_biasvar(votes: Votes) -> Prepared:
