@@ -16,6 +16,7 @@ REPORTS = {"test_zero_one": report.report, "test_losses": loss_report.report}
 
 def pytest_addoption(parser):
     parser.addoption("--cells", default="1e4,1e6,1e8", help="sizes to time, with commas between")
+    parser.addoption("--rounds", type=int, default=100, help="bootstrap samples in each study")
     parser.addoption("--isa", choices=_core.INSTRUCTION_SETS, default=_engine.instruction_set)
 
 
@@ -25,6 +26,8 @@ def pytest_configure(config):
 
 
 def pytest_generate_tests(metafunc):
+    if metafunc.module.__name__ not in GRIDS:
+        return
     sizes = [int(float(size)) for size in metafunc.config.getoption("cells").split(",")]
     # The scope runs all the contenders on one case before the next.
     metafunc.parametrize("case", GRIDS[metafunc.module.__name__](sizes), ids=str, scope="module")
@@ -37,6 +40,8 @@ def figures(request):
 
 
 def pytest_terminal_summary(terminalreporter, config):
+    if not config.stash[FIGURES]:
+        return
     terminalreporter.section(f"{_engine.instruction_set}, {default_thread_count()} threads")
     for module, figures in config.stash[FIGURES].items():
         for line in REPORTS[module](figures):
