@@ -12,6 +12,7 @@ if _find_spec("bvd._core") is None:
     )
 
 from bvd import _decompose, _engine, reference
+from bvd._accumulate import Accumulator
 from bvd._combine import combine
 from bvd._inputs.costs import CostMatrix
 from bvd._inputs.truths import ClassProbabilities, Observations
@@ -47,6 +48,7 @@ else:
 
 # Without `plot` and `study`, so that `import *` and `help` need no extra.
 __all__ = [
+    "Accumulator",
     "BiasVar",
     "BiasVarX",
     "ClassProbabilities",

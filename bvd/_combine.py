@@ -47,11 +47,13 @@ def combine(decompositions: Iterable[Decomposition] | Mapping[Any, Decomposition
         ) from None
     # Scaling by a power of two rounds nothing, and keeps the products from overflowing.
     scaled_total, exponent = math.frexp(total)
-    weights = [math.ldexp(part.total_weight, -exponent) for part in parts]
+    # A block of a Dask array may have no weight, and then it has no means.
+    weighted = [part for part in parts if part.total_weight]
+    weights = [math.ldexp(part.total_weight, -exponent) for part in weighted]
 
     means: dict[str, Any] = {"total_weight": total}
     for name in TERMS if first.variance_on_unbiased is None else TERMS + SPLIT:
-        values = [getattr(part, name) for part in parts]
+        values = [getattr(part, name) for part in weighted]
         mean = math.fsum(v * w for v, w in zip(values, weights, strict=True)) / scaled_total
         # So that a value which all the parts share comes back to the last bit.
         means[name] = min(max(mean, min(values)), max(values))

@@ -2,8 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, Protocol
 
+import numpy as np
+
+from bvd._inputs.containers import is_lazy
 from bvd._inputs.costs import CostMatrix
 from bvd._inputs.options import check_flag
 from bvd._inputs.shapes import arrange_for_biasvar, arrange_one_example
@@ -21,6 +24,19 @@ from bvd._solve import Measure, prepare, prepare_for_biasvar
 LossName = Literal["zero_one", "squared", "absolute", "log", "brier"]
 LossOption = LossName | CostMatrix | Callable[[Any, Any], float]
 NanPolicy = Literal["raise", "omit"]
+
+
+class _Solvable(Protocol):
+    def summarise(self, measure: Measure, n_threads: Any) -> Decomposition: ...
+    def describe(self, measure: Measure, n_threads: Any) -> ExampleDecomposition: ...
+
+
+def _choose_prepare(predictions: Any) -> Callable[..., _Solvable]:
+    if type(predictions) is np.ndarray or not is_lazy(predictions):
+        return prepare
+    from bvd._dask import Blocks
+
+    return Blocks
 
 
 @dataclass(frozen=True)
@@ -56,7 +72,8 @@ class Functions:
         predictions : array-like, data frame, or list or dict of arrays
             Every model's prediction for every example. An array or a list of lists may be
             either way round. A data frame or a dict has a column per model, and a list of
-            arrays an array per model. An axis of classes or outputs comes last.
+            arrays an array per model. An axis of classes or outputs comes last. A Dask array is
+            read block by block, and `y_true` and the weights may then be on Dask too.
         loss : {"zero_one", "squared", "absolute", "log", "brier"}, CostMatrix or callable
             Zero-one loss and costs take labels, or the argmax of a class axis, or one
             probability per cell with a `threshold`. Squared and absolute loss take real
@@ -91,6 +108,7 @@ class Functions:
             `pos_label` from this probability up. It is a probability with `from_logits` too.
         n_threads : int, optional
             The most threads to use; by default, all available cores. It never changes a result.
+            With a Dask array it is for each block, and by default 1.
 
         Returns
         -------
@@ -106,7 +124,7 @@ class Functions:
         >>> result.loss, result.bias, result.variance
         (1.5, 1.25, 0.25)
         """
-        return prepare(
+        return _choose_prepare(predictions)(
             y_true,
             predictions,
             loss=loss,
@@ -151,7 +169,7 @@ class Functions:
         >>> examples.main_prediction, examples.bias, examples.net_variance
         (array([0, 1]), array([0., 1.]), array([ 0.25, -0.25]))
         """
-        return prepare(
+        return _choose_prepare(predictions)(
             y_true,
             predictions,
             loss=loss,

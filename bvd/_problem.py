@@ -30,6 +30,9 @@ class Source:
     form: Form = "labels"
     width: int = 0
     """The length of a further, last axis of classes or outputs; 0 if there is none."""
+    weights: list[NDArray[Any]] | None = None
+    """For predicted labels in a part per model, each cell's weight, in place of the models'.
+    Tallied votes come this way, as a model per class. Only the reference reads it."""
 
 
 @dataclass(slots=True)

@@ -349,6 +349,17 @@ def to_examples(
     )
 
 
+def concatenate_examples(
+    parts: list[ExampleDecomposition], summary: Decomposition, index: Any
+) -> ExampleDecomposition:
+    """From consecutive blocks of the examples."""
+    fields: dict[str, Any] = {}
+    for name in (*_ARRAYS, "_variance_on_unbiased", "_sample_weight"):
+        arrays = [getattr(part, name) for part in parts]
+        fields[name] = None if arrays[0] is None else np.concatenate(arrays)
+    return ExampleDecomposition(**fields, _summary=summary, _index=index)
+
+
 def to_biasvar(summary: dict[str, Any]) -> BiasVar:
     """From `Measures.means`."""
     return BiasVar(

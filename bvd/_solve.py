@@ -11,6 +11,7 @@ from bvd._inputs.classes import find_classes, find_positive
 from bvd._inputs.costs import costs_over
 from bvd._inputs.diagnosis import (
     explain_bad_value,
+    nothing_left,
     refuse_one_models_probabilities,
     warn_if_reversed,
 )
@@ -19,12 +20,8 @@ from bvd._inputs.labels import Encoded, encode, encode_each_label
 from bvd._inputs.numbers import sum_tolerance
 from bvd._inputs.options import (
     LABEL_LOSSES,
-    NAN_POLICIES,
-    TIE_RULES,
     VALUE_LOSSES,
-    check_choice,
-    check_flag,
-    check_loss,
+    check_options,
     check_threads,
     check_threshold,
     refuse_unused,
@@ -78,6 +75,15 @@ class Prepared:
 
     def solve(self, measure: Measure, n_threads: Any, per_example: bool = False) -> Measures:
         """Afterwards `problem` is one that `measure` can read, with any other weights too."""
+        measures = self.solve_piece(measure, n_threads, per_example)
+        if not measures.means["total_weight"]:
+            raise nothing_left(measures.means["n_examples"], self.name)
+        if self._classes:
+            self.warn_if_reversed()
+        return measures
+
+    def solve_piece(self, measure: Measure, n_threads: Any, per_example: bool = False) -> Measures:
+        """As `solve`, without the checks that only a whole problem has to pass."""
         if n_threads is not None:
             n_threads = check_threads(n_threads)
         problem = self.problem
@@ -95,16 +101,20 @@ class Prepared:
                 self._encode(encode_each_label)
                 measures = measure(problem, n_threads, per_example)
         except BadValue as bad:
-            raise explain_bad_value(self._votes, problem, bad.start, bad.stop) from None
-
-        if not measures.means["total_weight"]:
-            raise self._nothing_left(measures.means["n_examples"])
-        if self._classes and problem.predictions.form != "labels" and not problem.predictions.width:
-            warn_if_reversed(problem, self._classes.labels, self.n_examples, self._votes.name)
+            raise self.explain(bad.start, bad.stop) from None
         return measures
 
+    def explain(self, start: int, stop: int) -> ValueError:
+        """The error for the first bad number among these examples."""
+        return explain_bad_value(self._votes, self.problem, start, stop)
+
+    def warn_if_reversed(self) -> None:
+        source = self.problem.predictions
+        if self._classes and source.form != "labels" and not source.width:
+            warn_if_reversed(self.problem, self._classes.labels, self.n_examples, self.name)
+
     def summarise(self, measure: Measure, n_threads: Any) -> Decomposition:
-        return self._summary(self.solve(measure, n_threads))
+        return self.to_summary(self.solve(measure, n_threads))
 
     def summarise_first_models(
         self, counts: list[int], measure: Measure, n_threads: Any
@@ -123,19 +133,21 @@ class Prepared:
                 first.model_weight = weights[:stop] / weights[:stop].max()
             measures = measure(first, check_threads(n_threads), False)
             if measures.means["total_weight"]:
-                results.append(replace(self._summary(measures), n_models=count))
+                results.append(replace(self.to_summary(measures), n_models=count))
         return results
 
     def describe(self, measure: Measure, n_threads: Any) -> ExampleDecomposition:
-        measures = self.solve(measure, n_threads, per_example=True)
+        return self.to_examples(self.solve(measure, n_threads, per_example=True))
+
+    def to_examples(self, measures: Measures) -> ExampleDecomposition:
         assert measures.examples is not None
-        summary = self._summary(measures)
+        summary = self.to_summary(measures)
         encoded = self._encoded if self.problem.loss in LABEL_LOSSES else None
         decode = encoded.decode if encoded else None
         weights = self.problem.sample_weight
         return to_examples(measures.examples, decode, summary, weights, self.index)
 
-    def _summary(self, measures: Measures) -> Decomposition:
+    def to_summary(self, measures: Measures) -> Decomposition:
         problem, votes = self.problem, self._votes
         weights = problem.model_weight
         n_models = votes.n_models if weights is None else int(np.count_nonzero(weights))
@@ -159,17 +171,6 @@ class Prepared:
         if encoded.classes is not None:
             problem.n_classes = len(encoded.classes)
 
-    def _nothing_left(self, n_kept: int) -> ValueError:
-        if n_kept:
-            return ValueError(
-                "No weight is left: every example with a positive sample_weight was dropped for "
-                "its gaps. Give weight to an example that has a prediction."
-            )
-        return ValueError(
-            f"No examples are left: in {self._votes.name} or y_true, every example has nothing "
-            "but gaps. Pass at least one with an observation and a prediction of positive weight."
-        )
-
 
 def prepare(
     y_true: Any,
@@ -192,10 +193,7 @@ def prepare(
 
     Errors call the predictions `name`. `per_example` saves `describe` from encoding text again.
     """
-    kind = check_loss(loss)
-    check_choice("ties", ties, TIE_RULES)
-    check_choice("nan_policy", nan_policy, NAN_POLICIES)
-    from_logits = from_logits is not False and check_flag("from_logits", from_logits)
+    kind = check_options(loss, ties, nan_policy, from_logits)
     omit, has_outputs = nan_policy == "omit", kind in VALUE_LOSSES
     votes = arrange(y_true, predictions, model_axis, omit, has_outputs, name)
     if omit and not votes.truth.omit:
@@ -204,7 +202,7 @@ def prepare(
     problem = Problem(kind, Source([]), Source([]), ties)
     problem.omit = omit
     if sample_weight is not None:
-        problem.sample_weight = read_sample_weight(sample_weight, votes)
+        problem.sample_weight = read_sample_weight(sample_weight, votes.n_examples, votes.index)
     if model_weight is not None:
         problem.model_weight = read_model_weight(model_weight, votes)
 

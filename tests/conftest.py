@@ -9,7 +9,7 @@ from hypothesis import HealthCheck, settings
 
 import bvd
 
-pytest.register_assert_rewrite("awkward")
+pytest.register_assert_rewrite("awkward", "cases")
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=HealthCheck

@@ -30,8 +30,14 @@ class Cells:
     """The names along a class or output axis."""
     epsilon: float = 0.0
     """The precision of the numbers, if it was lower than that of their type now."""
+    within: tuple[int | slice, ...] = ()
+    """The index that cut `values` out of the user's array, if they are only a piece of it."""
 
     def place(self, position: Sequence[int]) -> str:
+        if self.within:
+            inner = iter(position)
+            outer = [at.start + next(inner) if isinstance(at, slice) else at for at in self.within]
+            position = [*outer, *inner]
         indexer = "" if self.index is None else ".iloc"
         return f"{self.name}{indexer}{list(position)}" if position else self.name
 

@@ -39,7 +39,7 @@ def find_classes(
         sizes.append((len(matrix.costs), f"the cost matrix has {len(matrix.costs)} classes"))
 
     if labels is not None:
-        classes = Classes(read_labels(labels))
+        classes = read_classes(labels)
     elif soft and soft.labels:
         classes = Classes(list(soft.labels), "the labels of y_true", "Give it a column there.")
     elif matrix and matrix.labels and len(sizes) == 1:
@@ -70,6 +70,18 @@ def find_classes(
     check_column_order(checked, "the classes", classes.labels, way_out)
     check_columns_agree(named_frames(frames))
     return classes
+
+
+def read_classes(labels: Any) -> Classes:
+    """For a piece of a problem, `labels` may be the `Classes` that were found for the whole."""
+    return labels if type(labels) is Classes else Classes(read_labels(labels))
+
+
+def takes_classes_from_cells(loss: Any, y_true: Any, labels: Any, has_scores: bool) -> bool:
+    """Whether `find_classes` may answer differently for a piece of the truth and predictions."""
+    if labels is not None or isinstance(y_true, ClassProbabilities):
+        return False
+    return has_scores or callable(loss) or (isinstance(loss, CostMatrix) and not loss.labels)
 
 
 def find_positive(pos_label: Any, classes: Classes) -> int:

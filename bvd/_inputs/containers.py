@@ -42,6 +42,8 @@ class Table:
 def unwrap_table(data: Any, name: str, model_axis: int | None) -> Table:
     """The result may have any number of dimensions; the caller checks."""
     if type(data) is not np.ndarray:
+        if type(data) is Table:
+            return data
         if isinstance(data, ValuesView | deque):
             data = list(data)
         if isinstance(data, list | tuple):
@@ -93,7 +95,7 @@ def unwrap_block(data: Any, name: str, needs: str) -> Cells:
 
 def unwrap_rows(data: Any, name: str) -> Cells:
     """One array, as it is laid out. A frame's columns must hold numbers, and may be copied."""
-    if type(data) is np.ndarray:
+    if type(data) in (np.ndarray, Cells):
         return unwrap(data, name)
     table = unwrap_table(data, name, 1)
     if not table.parts:
@@ -125,6 +127,8 @@ def unwrap(data: Any, name: str) -> Cells:
         cells = Cells(name, data)
     elif isinstance(data, list | tuple):
         cells = Cells(name, _from_lists(data, name))
+    elif type(data) is Cells:  # Unwrapped earlier. Callers may reshape their copy.
+        cells = replace(data)
     elif _is_from("pandas", "Series", data):
         cells = _unwrap_pandas_array(data.array, name, data.index)
     elif _is_from("polars", "Series", data):
@@ -147,6 +151,15 @@ def unwrap(data: Any, name: str) -> Cells:
             "Convert it to numbers or strings."
         )
     return cells
+
+
+def is_lazy(data: Any) -> bool:
+    """Whether it is a Dask collection, or a list or dict that starts with one."""
+    if "dask.base" not in sys.modules:
+        return False
+    if isinstance(data, list | tuple | ValuesView | Mapping):
+        data = next(iter(data.values() if isinstance(data, Mapping) else data), None)
+    return hasattr(type(data), "__dask_graph__") and sys.modules["dask"].is_dask_collection(data)
 
 
 def describe(data: Any, shape: tuple[int, ...]) -> str:

@@ -14,7 +14,7 @@ from bvd._inputs.vocabulary import show
 from bvd._problem import Problem, Source
 
 _LOGITS = "If so, pass from_logits=True"
-_SAMPLED_EXAMPLES, _SAMPLED_MODELS = 1024, 16
+SAMPLED_EXAMPLES, SAMPLED_MODELS = 1024, 16
 # Fewer examples than this may all be wrong by chance.
 _FEWEST_TO_WARN = 8
 
@@ -27,10 +27,25 @@ def explain_bad_value(votes: Votes, problem: Problem, start: int, stop: int) -> 
     ]:
         if source.form != "labels" and (error := _search(stack, source, weights, start, stop)):
             return error
+    if within := votes.truth.parts[0].within:
+        assert isinstance(within[0], slice)
+        start, stop = within[0].start + start, within[0].start + stop
     where = f"example {start}" if stop == start + 1 else f"examples {start} to {stop - 1}"
     return ValueError(
         f"The values for {where} are so large that the loss overflows. "
         f"Scale down y_true and {votes.name}, or the costs or weights."
+    )
+
+
+def nothing_left(n_kept: int, name: str) -> ValueError:
+    if n_kept:
+        return ValueError(
+            "No weight is left: every example with a positive sample_weight was dropped for "
+            "its gaps. Give weight to an example that has a prediction."
+        )
+    return ValueError(
+        f"No examples are left: in {name} or y_true, every example has nothing "
+        "but gaps. Pass at least one with an observation and a prediction of positive weight."
     )
 
 
@@ -95,8 +110,12 @@ def refuse_one_models_probabilities(votes: Votes) -> None:
         if not (abs(sums - 1) <= tolerance).all():
             return
         start, length = start + length, 4096
-    raise ValueError(
-        f"For every example, {votes.name} sums to 1, so it may be one model's predict_proba. "
+    raise one_models_probabilities(votes.name)
+
+
+def one_models_probabilities(name: str) -> ValueError:
+    return ValueError(
+        f"For every example, {name} sums to 1, so it may be one model's predict_proba. "
         "Variance shows only across models: pass a list with each model's predict_proba. "
         "If these are different models' probabilities of one class, say where the models are "
         "with model_axis."
@@ -105,7 +124,7 @@ def refuse_one_models_probabilities(votes: Votes) -> None:
 
 def warn_if_reversed(problem: Problem, classes: list[Any], n_examples: int, name: str) -> None:
     """Compares the Brier scores of a sample of one-probability cells, read both ways round."""
-    rows = _spread(n_examples, _SAMPLED_EXAMPLES)
+    rows = spread(n_examples, SAMPLED_EXAMPLES)
     if problem.sample_weight is not None:
         rows = rows[problem.sample_weight[rows] > 0]
     cells = _sample(problem.predictions, rows, problem.model_weight)
@@ -137,7 +156,7 @@ def warn_if_reversed(problem: Problem, classes: list[Any], n_examples: int, name
         )
 
 
-def _spread(length: int, most: int) -> NDArray[np.intp]:
+def spread(length: int, most: int) -> NDArray[np.intp]:
     return np.arange(min(length, most)) * length // min(length, most)
 
 
@@ -150,7 +169,7 @@ def _sample(
     models = np.arange(whole.values.shape[1] if is_whole else len(source.parts))
     if weights is not None:
         models = models[weights > 0]
-    models = models[_spread(len(models), _SAMPLED_MODELS)]
+    models = models[spread(len(models), SAMPLED_MODELS)]
     columns = []
     for j in models:
         part = whole if is_whole else source.parts[j]

@@ -22,6 +22,16 @@ TIE_RULES = ("average", "lowest")
 NAN_POLICIES = ("raise", "omit")
 
 
+def check_options(loss: Any, ties: Any, nan_policy: Any, from_logits: Any) -> Loss:
+    """Those that can be judged without the data."""
+    kind = check_loss(loss)
+    check_choice("ties", ties, TIE_RULES)
+    check_choice("nan_policy", nan_policy, NAN_POLICIES)
+    if from_logits is not False:
+        check_flag("from_logits", from_logits)
+    return kind
+
+
 def check_loss(loss: Any) -> Loss:
     if isinstance(loss, str):
         if loss in LOSSES:

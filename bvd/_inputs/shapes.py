@@ -9,6 +9,7 @@ from bvd._inputs.cells import OBSERVATIONS, Cells, Stack
 from bvd._inputs.containers import (
     Table,
     describe,
+    is_lazy,
     unwrap,
     unwrap_block,
     unwrap_column,
@@ -39,22 +40,27 @@ class Votes:
     name: str = "predictions"
 
 
+def arrange_truth(y_true: Any, omit: bool, has_outputs: bool) -> tuple[Stack, int]:
+    """With the number of examples.
+
+    `has_outputs` says that a further axis holds outputs, and is no mistake.
+    """
+    if isinstance(y_true, Observations):
+        return _arrange_observations(y_true.values, omit, has_outputs)
+    if isinstance(y_true, ClassProbabilities):
+        cells = y_true._cells
+    elif has_outputs:
+        cells = unwrap_block(y_true, "y_true", "one value, or one row of outputs, per example")
+    else:
+        cells = unwrap_column(y_true, "y_true", "one label per example", _ONE_LABEL)
+    shape = cells.values.shape
+    return Stack([cells], True, shape[1] if len(shape) == 2 else 0), shape[0]
+
+
 def arrange(
     y_true: Any, predictions: Any, model_axis: Any, omit: bool, has_outputs: bool, name: str
 ) -> Votes:
-    """`has_outputs` says that a further axis of the truth holds outputs, and is no mistake."""
-    if isinstance(y_true, Observations):
-        truth, n = _arrange_observations(y_true.values, omit, has_outputs)
-    else:
-        if isinstance(y_true, ClassProbabilities):
-            cells = y_true._cells
-        elif has_outputs:
-            cells = unwrap_block(y_true, "y_true", "one value, or one row of outputs, per example")
-        else:
-            cells = unwrap_column(y_true, "y_true", "one label per example", _ONE_LABEL)
-        shape = cells.values.shape
-        truth, n = Stack([cells], True, shape[1] if len(shape) == 2 else 0), shape[0]
-
+    truth, n = arrange_truth(y_true, omit, has_outputs)
     if model_axis is not None:
         model_axis = check_model_axis(model_axis)
     table = _unwrap_predictions(predictions, name, "y_true", n, model_axis)
@@ -138,6 +144,11 @@ def _arrange_observations(values: Any, omit: bool, has_outputs: bool) -> tuple[S
 def _unwrap_predictions(
     data: Any, name: str, truth_name: str, n_examples: int, model_axis: int | None
 ) -> Table:
+    if type(data) is not np.ndarray and is_lazy(data):
+        raise TypeError(
+            f"{name} is on Dask, and this function needs all of it in memory. If it fits, call "
+            ".compute() on it. Only decompose and decompose_examples work block by block."
+        )
     table = unwrap_table(data, name, model_axis)
     if not n_examples:
         raise ValueError(f"{truth_name} has no examples. Pass at least one.")

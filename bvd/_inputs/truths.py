@@ -88,6 +88,13 @@ class ClassProbabilities:
         truth = Cells("y_true", values, index=cells.index, columns=cells.columns)
         self.__dict__.update(p=values, labels=labels, _cells=truth)
 
+    @classmethod
+    def _from_checked(cls, cells: Cells, labels: tuple[Any, ...] | None) -> "ClassProbabilities":
+        """For some of the rows of another instance."""
+        truth = object.__new__(cls)
+        truth.__dict__.update(p=cells.values, labels=labels, _cells=cells)
+        return truth
+
 
 def _normalised(cells: Cells) -> NDArray[np.float64]:
     values = finite_floats(cells, "Are these logits? Pass probabilities or counts.").copy()

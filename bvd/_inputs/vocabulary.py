@@ -3,7 +3,9 @@
 import math
 import reprlib
 from collections.abc import Collection, Mapping, Set
+from copy import copy
 from decimal import Decimal
+from enum import Enum, auto
 from numbers import Real
 from typing import Any, Literal, NamedTuple
 
@@ -17,7 +19,14 @@ _NUMBER = "a number"
 # Every value of these types may be a label.
 _PLAIN_TYPES = {str, int}
 
-GAP = object()
+
+class _Sentinel(Enum):
+    """Unlike a plain object, a member is still itself after pickling."""
+
+    GAP = auto()
+
+
+GAP = _Sentinel.GAP
 """Stands for every kind of gap among a vocabulary's codes."""
 
 Order = Literal["decides ties", "shown", "unused"]
@@ -70,6 +79,15 @@ class Vocabulary:
             out = np.empty(grid.shape, np.min_scalar_type(len(self.codes)))
             if factorize(grid, out, self.codes, add):
                 return out.T if flipped else out.reshape(values.shape)
+
+    def copy(self) -> "Vocabulary":
+        twin = copy(self)
+        twin.codes = self.codes.copy()
+        return twin
+
+    def categories(self) -> NDArray[np.object_]:
+        """The label of each code, with None for the gap."""
+        return np.fromiter((None if label is GAP else label for label in self.codes), object)
 
     def ordered(self, order: Order) -> list[Any]:
         """The labels, from lowest to highest if the order is used."""

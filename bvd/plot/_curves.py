@@ -163,7 +163,7 @@ def _titles(results: list[Decomposition]) -> dict[str, str]:
 
 def _place(values: list[Any], ax: Axes) -> NDArray[np.float64]:
     """Each value's position, on an x axis that this sets up to suit them."""
-    if not all(isinstance(v, Real) and type(v) is not bool and math.isfinite(v) for v in values):
+    if not all(map(_is_quantity, values)):
         return _place_evenly(values, ax)
     numbers = np.array(values, float)
     distinct = np.unique(numbers)
@@ -181,6 +181,10 @@ def _place(values: list[Any], ax: Axes) -> NDArray[np.float64]:
             MaxNLocator("auto", steps=[1, 2, 5, 10], integer=True, min_n_ticks=1)
         )
     return numbers
+
+
+def _is_quantity(value: Any) -> bool:
+    return type(value) is not bool and isinstance(value, Real) and math.isfinite(value)
 
 
 def _grow_by_factors(ascending: NDArray[np.float64]) -> bool:

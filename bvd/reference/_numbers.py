@@ -49,11 +49,9 @@ def absolute_terms(problem: Problem, truth: Sample, predictions: Sample) -> dict
 
 
 def brier_terms(problem: Problem, truth: Sample, predictions: Sample) -> dict[str, Array]:
-    p_true, p = shares(truth, problem.n_classes), predictions.values
+    p_true, p = shares(truth, problem.n_classes), probabilities(problem, predictions.values)
     if not problem.predictions.width:
         p_true = p_true[[problem.positive]]
-    if problem.predictions.form == "logits":
-        p = _softmax(p) if problem.predictions.width else 1 / (1 + np.exp(-p))
     origin, offset, variance = _moments(predictions, p)
     main = origin + offset
     scale = 0.5 if len(p) == 2 else 1.0
@@ -68,19 +66,24 @@ def brier_terms(problem: Problem, truth: Sample, predictions: Sample) -> dict[st
 
 def log_terms(problem: Problem, truth: Sample, predictions: Sample) -> dict[str, Array]:
     p_true = shares(truth, problem.n_classes)
-    origin, offset = _centre(predictions, _log_probabilities(problem, predictions.values))
-    log_total = _log_sum_exp(origin + offset)
-    log_main = origin + offset - log_total
+    origin, offset = _centre(predictions, log_probabilities(problem, predictions.values))
+    log_main, variance = geometric_mean(origin, offset)
     log_true = np.log(np.where(p_true > 0, p_true, 1))
     shown = slice(None) if problem.predictions.width else [problem.positive]
     return _additive(
         0 - (p_true * log_true).sum(axis=0),
         np.maximum((p_true * (log_true - log_main)).sum(axis=0), 0),
-        # The first term is 0 but for rounding, which then cancels if the models agree.
-        np.maximum(_log_sum_exp(origin) - log_total, 0),
+        variance,
         optimal=p_true[shown],
         main=np.exp(log_main[shown]),
     )
+
+
+def geometric_mean(origin: Array, offset: Array) -> tuple[Array, Array]:
+    """Its log, and the variance about it, from the two parts of the mean log probability."""
+    log_total = _log_sum_exp(origin + offset)
+    # The first term is 0 but for rounding, which then cancels if the models agree.
+    return origin + offset - log_total, np.maximum(_log_sum_exp(origin) - log_total, 0)
 
 
 def _additive(
@@ -133,6 +136,13 @@ def _median(sample: Sample) -> Array:
     return np.asarray((np.take_along_axis(values, models, -1) / 2).sum(axis=-1))
 
 
+def probabilities(problem: Problem, values: Array) -> Array:
+    """Overwrites `values`."""
+    if problem.predictions.form != "logits":
+        return values
+    return _softmax(values) if problem.predictions.width else np.asarray(1 / (1 + np.exp(-values)))
+
+
 def _softmax(logits: Array) -> Array:
     logits -= logits.max(axis=0)
     p = np.exp(logits, out=logits)
@@ -146,7 +156,7 @@ def _log_sum_exp(logits: Array) -> Array:
     return np.asarray(top + np.log(np.exp(shifted, out=shifted).sum(axis=0)))
 
 
-def _log_probabilities(problem: Problem, values: Array) -> Array:
+def log_probabilities(problem: Problem, values: Array) -> Array:
     """A plane for every class. Overwrites `values`."""
     are_logits = problem.predictions.form == "logits"
     if not problem.predictions.width:

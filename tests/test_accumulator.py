@@ -1,0 +1,186 @@
+"""Models that arrive one at a time give what `decompose` gives for all at once."""
+
+import copy
+import pickle
+import tracemalloc
+from functools import partial, reduce
+
+import numpy as np
+import pandas as pd
+import pytest
+from cases import LOSSES_AND_FORMS, assert_same, draw_case, uneven_costs
+
+import bvd
+
+
+def accumulate(y_true, models, weights=None, **options):
+    accumulator = bvd.Accumulator(y_true, **options)
+    for j, model in enumerate(models):
+        accumulator.add(model, 1 if weights is None else weights[j])
+    return accumulator
+
+
+def pickled(accumulator):
+    return pickle.loads(pickle.dumps(accumulator))
+
+
+@pytest.mark.parametrize(("loss", "form"), LOSSES_AND_FORMS)
+def test_adding_and_merging_equal_decompose(loss, form):
+    for seed in range(25):
+        y_true, predictions, options = draw_case(loss, form, seed)
+        expected = bvd.decompose(y_true, predictions, **options)
+        del options["model_axis"]
+        models = predictions.swapaxes(0, 1)
+        weights = options.pop("model_weight", np.ones(len(models)))
+        assert_same(accumulate(y_true, models, weights, **options).result(), expected)
+        shares = np.split(np.arange(len(models)), [0, 1, 3, 20, 20])
+        parts = [pickled(accumulate(y_true, models[j], weights[j], **options)) for j in shares]
+        assert_same(reduce(bvd.Accumulator.merge, parts).result(), expected)
+
+
+@pytest.mark.parametrize("loss", ["zero_one", "squared", "absolute"])
+@pytest.mark.parametrize("weights", [None, np.arange(1, 19)])
+def test_many_examples_with_gaps(loss, weights):
+    rng = np.random.default_rng(0)
+    truth, models = rng.integers(3, size=70_000), rng.integers(3, size=(18, 70_000)).astype(float)
+    models[:3, 40_000:] = np.nan
+    options = {"loss": loss, "nan_policy": "omit"}
+    expected = bvd.decompose(truth, models, model_weight=weights, **options)
+    assert_same(accumulate(truth, models, weights, **options).result(), expected)
+
+
+@pytest.mark.parametrize("classes", [[2] * 300, [40] * 200, [2] * 20 + [5000] * 5, [300] * 3])
+def test_any_number_of_classes_may_come_at_any_time(classes):
+    rng = np.random.default_rng(0)
+    truth = rng.integers(2, size=400)
+    models = [rng.integers(count, size=400) for count in classes]
+    for ties in ("average", "lowest"):
+        expected = bvd.decompose(truth, models, ties=ties)
+        assert_same(accumulate(truth, models, ties=ties).result(), expected)
+
+
+def test_a_light_first_model_far_away_costs_no_precision():
+    models, weights = [[1e15], [1.25], [1.5], [1.125]], [1e-40, 1, 1, 1]
+    expected = bvd.decompose([1], models, loss="squared", model_axis=0, model_weight=weights)
+    assert_same(accumulate([1], models, weights, loss="squared").result(), expected)
+
+
+@pytest.mark.parametrize("loss", ["zero_one", "squared", "log", "brier"])
+def test_memory_does_not_grow_with_the_models(loss):
+    rng = np.random.default_rng(0)
+    truth = rng.integers(2, size=5000)
+    model = truth if loss == "zero_one" else (truth + rng.random(5000)) / 2
+    sizes = []
+    for count in (32, 320):
+        tracemalloc.start()
+        accumulator = accumulate(truth, [model] * count, loss=loss)
+        sizes.append((tracemalloc.get_traced_memory()[1], len(pickle.dumps(accumulator))))
+        tracemalloc.stop()
+    assert sizes[1] == pytest.approx(sizes[0], rel=0.2)
+
+
+@pytest.mark.parametrize("loss", ["zero_one", "squared", "absolute"])
+def test_nothing_is_shared_with_the_caller_or_a_copy(loss):
+    truth, weights, buffer = np.array([0.0, 1.0]), np.array([1.0, 2.0]), np.array([0.0, 0.0])
+    first = accumulate(truth, [buffer], loss=loss, sample_weight=weights)
+    empty = bvd.Accumulator(truth, loss=loss, sample_weight=weights)
+    before = first.result()
+    truth[:], weights[:], buffer[:] = 5, 7, 1
+    for other in (copy.copy(first), empty.merge(first)):
+        other.add(buffer)
+        assert other.merge(other).n_models == 4
+    assert first.result() == before
+    assert repr(first) == f"<Accumulator: loss={loss!r}, n_models=1, n_examples=2>"
+
+
+def refuse_nine(true, predicted):
+    return np.nan if predicted == 9 else float(true != predicted)
+
+
+ROWS = np.array([[0.75, 0.25], [0.5, 0.5]])
+FRAME = pd.DataFrame(ROWS, index=["x", "y"], columns=["p", "q"])
+
+
+@pytest.mark.parametrize(
+    ("options", "good", "bad", "message"),
+    [
+        ({}, [0, 0], [0, 1, 1], "has 3 values, but there are 2 examples"),
+        ({}, [0, 0], [7, 0.5], r"predictions\[1\] is 0.5"),
+        ({}, [0, 0], [7, None], r"predictions\[1\] is None.*omit"),
+        ({}, [0, 0], ["a", "b"], r"y_true\[0\] is a number.*predictions\[0\] is text"),
+        ({}, [0, 0], ROWS, "a row of 2 values per example, but the earlier models had one value"),
+        ({}, [0, 0], np.zeros((2, 2, 2)), "one model's value"),
+        ({"labels": [0, 1]}, [0, 0], [0, 2], r"predictions\[1\] is 2, which is not in labels"),
+        ({"loss": refuse_nine}, [0, 0], [0, 9], r"loss\(0, 9\) is nan"),
+        ({}, ROWS, ROWS * [[1], [2]], r"predictions\[1\] sums to 2"),
+        ({}, FRAME, FRAME[["q", "p"]], "matched by position"),
+        ({}, FRAME, FRAME[::-1], "indexes of the examples and predictions disagree"),
+        ({"loss": "log"}, [0.5, 0.5], [0.5, 1.5], r"predictions\[1\] is 1.5"),
+        ({"loss": "squared"}, [0, 0], [0, np.inf], r"predictions\[1\] is inf"),
+        ({"loss": "squared"}, [0, 0], [0, 1e200], r"y_true\[1\].*overflows"),
+        ({"loss": "absolute"}, [0, 0], [0, np.nan], r"predictions\[1\] is NaN"),
+    ],
+)
+def test_a_failed_add_changes_nothing(options, good, bad, message):
+    accumulator = accumulate([0, 1], [good], **options)
+    before = pickle.dumps(accumulator)
+    with pytest.raises(ValueError, match=message):
+        accumulator.add(bad)
+    assert pickle.dumps(accumulator) == before
+
+
+def test_a_failed_first_add_settles_nothing():
+    accumulator = bvd.Accumulator([0, 1])
+    with pytest.raises(ValueError, match="sums to"):
+        accumulator.add(2 * ROWS)
+    with pytest.raises(ValueError, match="no models yet"):
+        accumulator.result()
+    accumulator.add([0, 0])
+    assert accumulator.result().loss == 0.5
+
+
+@pytest.mark.parametrize("weight", [-1, np.nan, np.inf, "1", [1, 2]])
+def test_a_bad_weight_is_refused(weight):
+    with pytest.raises(ValueError, match="weight is"):
+        bvd.Accumulator([0, 1]).add([0, 1], weight)
+
+
+def test_only_gaps_are_an_error_only_in_the_result():
+    accumulator = accumulate([0, 1], [[None, None]], nan_policy="omit")
+    with pytest.raises(ValueError, match="No examples are left"):
+        accumulator.result()
+    accumulator.add([1, None])
+    assert (accumulator.result().loss, accumulator.result().n_dropped) == (1, 1)
+
+
+def test_the_probability_of_the_other_class_is_noticed():
+    truth = np.arange(20) % 2
+    with pytest.warns(UserWarning, match="pos_label=0"):
+        accumulate(truth, [0.9 - 0.8 * truth], loss="brier")
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs"),
+    [
+        ({}, {"y_true": [1, 0]}),
+        ({}, {"y_true": [0, 1, 1]}),
+        ({}, {"sample_weight": [1, 2]}),
+        ({}, {"ties": "lowest"}),
+        ({}, {"loss": "squared"}),
+        ({"loss": uneven_costs}, {"loss": refuse_nine}),
+        ({"loss": bvd.CostMatrix([[0, 1], [1, 0]])}, {"loss": bvd.CostMatrix([[0, 2], [1, 0]])}),
+    ],
+)
+def test_merging_needs_the_same_arguments(ours, theirs):
+    first = accumulate([0, 1], [[0, 0]], **ours)
+    with pytest.raises(ValueError, match=f"differ in {next(iter(theirs))}"):
+        first.merge(bvd.Accumulator(**{"y_true": [0, 1]} | theirs))
+    with pytest.raises(TypeError, match="Pass an Accumulator"):
+        first.merge(first.result())
+
+
+def test_equal_functions_and_truths_merge_whatever_holds_them():
+    first = accumulate(["a", "b"], [["a", "a"]], loss=partial(uneven_costs))
+    second = accumulate(pd.Categorical(["a", "b"]), [["c", "b"]], loss=partial(uneven_costs))
+    expected = bvd.decompose(["a", "b"], {1: ["a", "a"], 2: ["c", "b"]}, loss=uneven_costs)
+    assert_same(first.merge(second).result(), expected)
