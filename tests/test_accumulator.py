@@ -59,6 +59,21 @@ def test_any_number_of_classes_may_come_at_any_time(classes):
         assert_same(accumulate(truth, models, ties=ties).result(), expected)
 
 
+@pytest.mark.parametrize("first", [-128, 1, 250, 2**40])
+def test_consecutive_labels_may_start_anywhere(first):
+    labels = (first + np.arange(10)).astype("i1" if first < 0 else "u8")
+    models = [labels[::-1], labels.clip(labels[3]), labels.clip(labels[3], labels[6])]
+    assert_same(accumulate(labels, models).result(), bvd.decompose(labels, models))
+
+
+@pytest.mark.parametrize("dtype", ["bool", "u1", ">i4", "f2"])
+def test_narrow_values_are_widened_before_any_sum(dtype):
+    models = np.array([[200, 0], [3, 250], [0, 0], [255, 1]]).astype(dtype)
+    weights = [1, 5, 1, 1]
+    expected = bvd.decompose([1, 0], models, loss="squared", model_weight=weights)
+    assert_same(accumulate([1, 0], models, weights, loss="squared").result(), expected)
+
+
 def test_a_light_first_model_far_away_costs_no_precision():
     models, weights = [[1e15], [1.25], [1.5], [1.125]], [1e-40, 1, 1, 1]
     expected = bvd.decompose([1], models, loss="squared", model_axis=0, model_weight=weights)
@@ -88,7 +103,8 @@ def test_nothing_is_shared_with_the_caller_or_a_copy(loss):
     truth[:], weights[:], buffer[:] = 5, 7, 1
     for other in (copy.copy(first), empty.merge(first)):
         other.add(buffer)
-        assert other.merge(other).n_models == 4
+        other.add(buffer)
+        assert other.merge(other).n_models == 6
     assert first.result() == before
     assert repr(first) == f"<Accumulator: loss={loss!r}, n_models=1, n_examples=2>"
 

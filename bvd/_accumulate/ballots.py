@@ -39,6 +39,7 @@ class Ballots:
         vocabulary = Vocabulary(setting.classes)
         if not setting.classes:  # Then it is the truth that says what kind of label to expect.
             vocabulary.encode(setting.truth.expanded(), setting.omit)
+            vocabulary.codes = {label: i for i, label in enumerate(vocabulary.ordered("shown"))}
         if setting.omit:
             vocabulary.codes.setdefault(GAP, len(vocabulary.codes))
         return cls(vocabulary)
@@ -88,6 +89,18 @@ class Ballots:
         return np.min_scalar_type(len(self.vocabulary.codes))
 
     def _encode(self, setting: Setting, cells: Cells) -> tuple[Vocabulary, NDArray[Any]]:
+        if cells.holds_numbers() and cells.values.dtype.kind in "iu":
+            # Consecutive integers that have consecutive codes need no look-up.
+            low, high, known = (
+                int(cells.values.min()),
+                int(cells.values.max()),
+                self.vocabulary.codes,
+            )
+            first = known.get(low, 0)
+            if all(known.get(low + i) == first + i for i in range(high - low + 1)):
+                codes = cells.values.astype(self._dtype())
+                codes += (first - low) % (1 << 8 * codes.itemsize)  # Both wrap around.
+                return self.vocabulary, codes
         vocabulary = self.vocabulary.copy()
         codes = vocabulary.encode(cells.expanded(), setting.omit)
         if setting.loss == "costs" and len(vocabulary.codes) > len(self.vocabulary.codes):

@@ -1,6 +1,8 @@
 """Squared, Brier and log loss need only a running mean and variance for each example."""
 
-from collections.abc import Iterable
+from collections.abc import Iterator
+from contextlib import suppress
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -26,20 +28,28 @@ class _Spread(NamedTuple):
     variance: Any = 0.0
 
     def of(self, rows: slice) -> "_Spread":
-        return _Spread(*[each[:, rows] if type(each) is np.ndarray else each for each in self])
+        return _Spread(*[each[..., rows] if type(each) is np.ndarray else each for each in self])
 
 
 @dataclass(frozen=True)
 class Moments:
-    """Of the values, the probabilities or the log probabilities. The arrays are never changed."""
+    """Of the values, the probabilities or the log probabilities."""
 
     spread: _Spread | None = None
+    spare: _Spread | None = None
+    """The one before, which the next overwrites. So a failed update harms nothing, and a good
+    one is spared the cost of fresh memory."""
 
     def with_model(self, setting: Setting, cells: Cells, weight: float) -> "Moments":
         prepared = setting.prepare([cells])
+        values = prepared.problem.predictions.parts[0].values
+        if self.spread and setting.loss == "squared" and not setting.omit:
+            # A value that is not finite shows in the variance, and is then looked for below.
+            with suppress(ValueError):
+                return self._pooled(setting, _in_chunks(setting, _Spread(weight, values.T)), "")
         convert = log_probabilities if setting.loss == "log" else probabilities
 
-        def chunks() -> Iterable[tuple[slice, _Spread]]:
+        def chunks() -> Iterator[tuple[slice, _Spread]]:
             for rows, (values, present) in read_numbers(setting, prepared):
                 weights = weight if present is None else weight * present.T
                 yield rows, _Spread(weights, convert(prepared.problem, values[..., 0]))
@@ -47,13 +57,11 @@ class Moments:
         return self._pooled(setting, chunks(), cells.name)
 
     def merged(self, setting: Setting, other: "Moments") -> "Moments":
-        if self.spread is None or other.spread is None:
-            return other if self.spread is None else self
-        chunks = [(rows, other.spread.of(rows)) for rows in setting.chunks(setting.width)]
-        return self._pooled(setting, chunks, "other")
+        assert other.spread is not None
+        return self._pooled(setting, _in_chunks(setting, other.spread), "other")
 
     def compacted(self, setting: Setting) -> "Moments":
-        return self
+        return Moments(deepcopy(self.spread))
 
     def summarise(self, setting: Setting, sample_weight: Any, n_threads: Any) -> Decomposition:
         """The core gives the noise and the bias of the main prediction. The variance just adds."""
@@ -90,30 +98,39 @@ class Moments:
         return replace(result, loss=result.loss + mean, variance=mean, net_variance=mean)
 
     def _pooled(
-        self, setting: Setting, chunks: Iterable[tuple[slice, _Spread]], name: str
+        self, setting: Setting, chunks: Iterator[tuple[slice, _Spread]], name: str
     ) -> "Moments":
-        n, is_log = setting.n_examples, setting.loss == "log"
-        shape = (max(setting.width, 2 if is_log else 1), n)
-        weight: Any = np.empty((1, n)) if setting.omit else None
-        origin = self.spread.origin if self.spread else np.empty(shape)
-        offset, variance = np.empty(shape), None if is_log else np.empty(shape)
+        out = self.spare or _allocate(setting)
+        origin = self.spread.origin if self.spread else np.empty_like(out.offset)
         with np.errstate(all="ignore"):
             for rows, new in chunks:
                 old = self.spread.of(rows) if self.spread else _Spread(0.0, new.origin)
-                pool = _pool(old, new, offset[:, rows], None if is_log else variance[:, rows])
-                _refuse_overflow(pool.offset if is_log else pool.variance, rows, name, setting)
-                if not self.spread or pool.origin is not old.origin:
-                    origin = (
-                        origin.copy() if self.spread and origin is self.spread.origin else origin
-                    )
+                pool = _pool(old, new, out.of(rows))
+                _refuse_overflow(pool, rows, name, setting)
+                if self.spread is None or pool.origin is not old.origin:
+                    if self.spread and origin is self.spread.origin:
+                        origin = origin.copy()
                     origin[:, rows] = pool.origin
                 if setting.omit:
-                    weight[:, rows] = pool.weight
-        return Moments(_Spread(weight if setting.omit else pool.weight, origin, offset, variance))
+                    out.weight[:, rows] = pool.weight
+        weight = out.weight if setting.omit else pool.weight
+        return Moments(out._replace(weight=weight, origin=origin), self.spread)
 
 
-def _pool(a: _Spread, b: _Spread, offset: Any, variance: Any) -> _Spread:
-    """Chan's update, into the last two arrays. There is no `variance` under log loss."""
+def _allocate(setting: Setting) -> _Spread:
+    """Only gaps give the examples different weights, and log loss has no use for a variance."""
+    n, is_log = setting.n_examples, setting.loss == "log"
+    shape = (max(setting.width, 2 if is_log else 1), n)
+    weight = np.empty((1, n)) if setting.omit else None
+    return _Spread(weight, None, np.empty(shape), None if is_log else np.empty(shape))
+
+
+def _in_chunks(setting: Setting, spread: _Spread) -> Iterator[tuple[slice, _Spread]]:
+    return ((rows, spread.of(rows)) for rows in setting.chunks(setting.width))
+
+
+def _pool(a: _Spread, b: _Spread, out: _Spread) -> _Spread:
+    """Chan's update, which writes the offset and the variance to `out`."""
     # A value of little weight may be far out, so the heavier side gives the origin.
     swap = b.weight > a.weight
     if swap is True:
@@ -122,27 +139,29 @@ def _pool(a: _Spread, b: _Spread, offset: Any, variance: Any) -> _Spread:
         fields = [(x, y) for x, y in zip(a, b, strict=True) if x is not None and y is not None]
         a = _Spread(*[np.where(swap, y, x) for x, y in fields])
         b = _Spread(*[np.where(swap, x, y) for x, y in fields])
+    is_one_model = type(b.offset) is float
     total = a.weight + b.weight
     share = b.weight / (total + (total == 0))
-    distance = b.origin - a.origin
-    distance -= a.offset if type(b.offset) is float else a.offset - b.offset
+    distance = np.subtract(b.origin, a.origin, dtype=np.float64)
+    distance -= a.offset if is_one_model else a.offset - b.offset
     step = distance * share
-    np.add(a.offset, step, out=offset)
-    if variance is not None:
+    np.add(a.offset, step, out=out.offset)
+    if out.variance is not None:
         step *= distance
         step += a.variance
-        np.multiply(step, 1 - share, out=variance)
-        if type(b.variance) is not float:
+        variance = np.multiply(step, 1 - share, out=out.variance)
+        if not is_one_model:
             variance += share * b.variance
-    return _Spread(total, a.origin, offset, variance)
+    return _Spread(total, a.origin, out.offset, out.variance)
 
 
-def _refuse_overflow(values: NDArray[Any], rows: slice, name: str, setting: Setting) -> None:
-    if not np.isfinite(values).all():
-        example = rows.start + first_true(~np.isfinite(values))[1]
+def _refuse_overflow(pool: _Spread, rows: slice, name: str, setting: Setting) -> None:
+    finite = np.isfinite(pool.offset if pool.variance is None else pool.variance)
+    if not finite.all():
+        place = setting.truth.place([rows.start + first_true(~finite)[1]])
         raise ValueError(
-            f"For {setting.truth.place([example])}, {name} is so far from the earlier models "
-            "that the loss overflows. Scale down the truth and the predictions."
+            f"For {place}, {name} is so far from the earlier models that the loss overflows. "
+            "Scale down the truth and the predictions."
         )
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from bvd._inputs.cells import CHUNK_CELLS, Cells
 from bvd._inputs.containers import Table
 from bvd._inputs.indexes import check_columns_agree, shared_index
-from bvd._problem import Form, Loss
+from bvd._problem import Codes, Form, Loss
 from bvd._solve import Prepared, prepare
 from bvd.reference._samples import BadChunk, Reader, Sample
 
@@ -69,7 +69,11 @@ class Setting:
 
 def read_numbers(setting: Setting, prepared: Prepared) -> Iterator[tuple[slice, Sample]]:
     """One model's values or scores, checked, in chunks that stay in the cache."""
-    reader = Reader(prepared.problem, prepared.problem.predictions)
+    source = prepared.problem.predictions
+    # As a matrix of one model, which the reader need not stack.
+    reader = Reader(
+        prepared.problem, replace(source, parts=[Codes(source.parts[0].values[:, None])])
+    )
     for rows in setting.chunks(setting.width):
         try:
             yield rows, reader.numbers(rows)

@@ -7,6 +7,7 @@ from typing import Any
 
 import dask
 import numpy as np
+from dask.delayed import delayed
 from dask.utils import parse_bytes
 
 from bvd._combine import combine
@@ -226,8 +227,8 @@ class Blocks:
 
 def _task(function: Any, *arguments: Any) -> Any:
     """Dask takes a dataclass apart to look for collections, but not inside a partial."""
-    return dask.delayed(partial(function, *arguments), pure=False)
+    return delayed(partial(function, *arguments), pure=False)
 
 
-def _compute(delayed: list[Any]) -> list[Any]:
-    return list(dask.delayed(delayed, pure=False).compute())
+def _compute(results: list[Any]) -> list[Any]:
+    return list(delayed(results, pure=False).compute())
