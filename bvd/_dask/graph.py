@@ -89,7 +89,8 @@ class Blocks:
         self._may_be_one_model = (
             self._has_one_score
             and form == "probabilities"
-            and model_axis is threshold is None
+            and model_axis is None
+            and threshold is None
             and votes.predictions.examples_first
             and votes.n_models > 1
             and table.parts[0].holds_numbers()

@@ -157,9 +157,13 @@ def is_lazy(data: Any) -> bool:
     """Whether it is a Dask collection, or a list or dict that starts with one."""
     if "dask.base" not in sys.modules:
         return False
-    if isinstance(data, list | tuple | ValuesView | Mapping):
-        data = next(iter(data.values() if isinstance(data, Mapping) else data), None)
-    return hasattr(type(data), "__dask_graph__") and sys.modules["dask"].is_dask_collection(data)
+    if isinstance(data, (list, tuple, ValuesView)):
+        data = next(iter(data), None)
+    elif isinstance(data, Mapping):
+        data = next(iter(data.values()), None)
+    # Asking the instance would be slow for a frame, which looks among its columns.
+    may_be_lazy = type(data) not in (list, np.ndarray) and hasattr(type(data), "__dask_graph__")
+    return may_be_lazy and sys.modules["dask"].is_dask_collection(data)
 
 
 def describe(data: Any, shape: tuple[int, ...]) -> str:

@@ -25,8 +25,11 @@ NAN_POLICIES = ("raise", "omit")
 def check_options(loss: Any, ties: Any, nan_policy: Any, from_logits: Any) -> Loss:
     """Those that can be judged without the data."""
     kind = check_loss(loss)
-    check_choice("ties", ties, TIE_RULES)
-    check_choice("nan_policy", nan_policy, NAN_POLICIES)
+    # Small calls feel each function that they go through.
+    if type(ties) is not str or ties not in TIE_RULES:
+        check_choice("ties", ties, TIE_RULES)
+    if type(nan_policy) is not str or nan_policy not in NAN_POLICIES:
+        check_choice("nan_policy", nan_policy, NAN_POLICIES)
     if from_logits is not False:
         check_flag("from_logits", from_logits)
     return kind
