@@ -170,6 +170,10 @@ class ExampleDecomposition:
         >>> {name: part.loss for name, part in examples.by(["a", "a", "b"]).items()}
         {'a': 0.25, 'b': 1.0}
         """
+        return {name: part for name, part in self._by(groups).items() if part.total_weight}
+
+    def _by(self, groups: Any) -> dict[Any, Decomposition]:
+        """With the groups of no weight too, whose counts `combine` needs."""
         codes, names = encode_groups(groups, len(self.loss), self._index)
         kept = ~np.isnan(self.loss)
         n_dropped = np.bincount(codes[~kept], minlength=len(names)).tolist()
@@ -196,7 +200,6 @@ class ExampleDecomposition:
         return {
             name: to_decomposition(row, whole.n_models, dropped, whole.loss_name, whole.ties)
             for name, row, dropped in zip(names, means, n_dropped, strict=True)
-            if row["total_weight"]
         }
 
     def to_frame(self) -> "pd.DataFrame":
@@ -209,6 +212,9 @@ class ExampleDecomposition:
             import pandas as pd
         except ModuleNotFoundError as error:
             raise ImportError("to_frame() needs pandas: run `pip install pandas`.") from error
+        return pd.DataFrame(self._columns(), index=self._index)
+
+    def _columns(self) -> dict[str, NDArray[Any]]:
         columns: dict[str, NDArray[Any]] = {}
         for name in _ARRAYS:
             values = getattr(self, name)
@@ -216,7 +222,7 @@ class ExampleDecomposition:
                 columns |= {f"{name}_{k}": column for k, column in enumerate(values.T)}
             elif values is not None:
                 columns[name] = values
-        return pd.DataFrame(columns, index=self._index)
+        return columns
 
     def __repr__(self) -> str:
         return (

@@ -17,6 +17,7 @@ from bvd._inputs.diagnosis import (
 )
 from bvd._inputs.forms import check_outputs, prediction_form, soft_truth, source_of_numbers
 from bvd._inputs.labels import Encoded, encode, encode_each_label
+from bvd._inputs.matrix import Matrix
 from bvd._inputs.numbers import sum_tolerance
 from bvd._inputs.options import (
     LABEL_LOSSES,
@@ -216,6 +217,8 @@ def prepare(
             refuse_nan(votes.truth.parts[0])
         return Prepared(problem, votes)
 
+    if labels is None and isinstance(predictions, Matrix):
+        labels = predictions.labels
     form = prediction_form(votes, kind, from_logits, pos_label, threshold)
     if form != "labels":
         problem.predictions = source_of_numbers(votes.predictions, form)

@@ -64,7 +64,7 @@ def _format_for(loss: float) -> str:
 
 def _title(result: "Decomposition") -> str:
     name = "cost" if result.loss_name == "costs" else f"{result.loss_name} loss"
-    models, examples = _counted(result.n_models, "model"), _counted(result.n_examples, "example")
+    models, examples = counted(result.n_models, "model"), counted(result.n_examples, "example")
     notes = []
     if result.n_ties:
         notes.append(f"{result.n_ties:,} tied, ties={result.ties!r}")
@@ -73,5 +73,5 @@ def _title(result: "Decomposition") -> str:
     return f"{name} of {models} on {examples}" + (f" ({'; '.join(notes)})" if notes else "")
 
 
-def _counted(count: int, noun: str) -> str:
+def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"

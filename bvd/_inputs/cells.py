@@ -32,8 +32,12 @@ class Cells:
     """The precision of the numbers, if it was lower than that of their type now."""
     within: tuple[int | slice, ...] = ()
     """The index that cut `values` out of the user's array, if they are only a piece of it."""
+    locate: Callable[[Sequence[int]], str] | None = None
+    """Where in which file a position is."""
 
     def place(self, position: Sequence[int]) -> str:
+        if self.locate:
+            return f"{self.name} ({self.locate(position)})"
         if self.within:
             inner = iter(position)
             outer = [at.start + next(inner) if isinstance(at, slice) else at for at in self.within]

@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 
 from bvd._inputs._factorize import copy_integers
 from bvd._inputs.cells import MAY_HAVE_GAPS, Cells
+from bvd._inputs.matrix import Matrix
 from bvd._inputs.numbers import as_numbers, epsilon_of
 
 # Up to this size, one copy of a table is quicker than a look at each of its columns.
@@ -55,6 +56,8 @@ def unwrap_table(data: Any, name: str, model_axis: int | None) -> Table:
                     data = [_pad(rows, gap_row) for rows in data]
             elif not types <= {int, float, str} and any(map(_is_array, data)):
                 return _unwrap_arrays(data, name, model_axis)
+        elif isinstance(data, Matrix):
+            return Table([data.cells(name)], data.shape, 1)
         elif isinstance(data, Mapping):
             return _stack(_unwrap_each(list(data), list(data.values()), name), 1, list(data))
         elif _is_from("pandas", "DataFrame", data):
@@ -129,6 +132,8 @@ def unwrap(data: Any, name: str) -> Cells:
         cells = Cells(name, _from_lists(data, name))
     elif type(data) is Cells:  # Unwrapped earlier. Callers may reshape their copy.
         cells = replace(data)
+    elif isinstance(data, Matrix):
+        cells = data.cells(name)
     elif _is_from("pandas", "Series", data):
         cells = _unwrap_pandas_array(data.array, name, data.index)
     elif _is_from("polars", "Series", data):
