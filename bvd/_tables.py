@@ -26,7 +26,7 @@ def tabulate(result: "Decomposition") -> str:
     aside = _VARIANCE_NOTES.get(result.loss_name)
     has_noise = bool(result.noise or result.noise_effect)
     values = [result.noise, result.bias, result.variance, result.noise_effect, result.net_variance]
-    spec = _format_for(result.loss or max(map(abs, values)))
+    spec = format_for(result.loss or max(map(abs, values)))
 
     terms = [("bias", result.bias, _BIAS_NOTES.get(result.loss_name, ""))]
     if has_noise and aside:
@@ -56,7 +56,7 @@ def tabulate(result: "Decomposition") -> str:
     return "\n".join([_title(result), *map(str.rstrip, lines)])
 
 
-def _format_for(loss: float) -> str:
+def format_for(loss: float) -> str:
     """Enough decimals to show three digits of the loss, and no minus sign on a zero."""
     exponent = int(f"{loss:e}".partition("e")[2] or 0)
     return f"z.{max(4, 2 - exponent)}f" if -9 <= exponent < 12 else "z.4e"

@@ -1,0 +1,93 @@
+"""Cells that name things: examples, models and groups."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from bvd._dumps import arrow
+from bvd._dumps.grid import Grid, from_array, unify
+
+
+def as_keys(cells: Grid) -> Grid:
+    """One name per row, from rows x columns: integers, or else text without outer spaces."""
+    columns = cells.values.reshape(len(cells), -1)
+    if cells.tokens is None and columns.dtype.kind in "iu" and columns.shape[1] == 1:
+        return Grid(columns[:, 0])
+    import pyarrow.compute as pc
+
+    coded = Grid(columns, cells.tokens).coded()
+    tokens = pc.utf8_trim_whitespace(coded.tokens)
+    if pc.any(pc.ends_with(tokens, ".0")).as_py():
+        tokens = pc.replace_substring_regex(tokens, r"^(-?\d+)\.0$", r"\1")
+    if columns.shape[1] == 1:
+        return Grid(coded.values[:, 0], tokens)
+    parts = [tokens.take(arrow.from_numpy(column)) for column in coded.values.T]
+    return from_array(pc.binary_join_element_wise(*parts, arrow.from_texts(["/"])[0]))
+
+
+def encode_keys(keys: Sequence[Grid]) -> tuple[list[NDArray[Any]], Grid]:
+    """Numbers the distinct keys in the order that they come, and also returns those."""
+    distinct = list({id(each): each for each in keys}.values())
+    unified = unify([_with_distinct_tokens(each) for each in distinct])
+    common = np.result_type(*{each.values.dtype for each in unified})
+    arrays = [arrow.from_numpy(each.values.astype(common, copy=False)) for each in unified]
+    chunks = pa.chunked_array(arrays).dictionary_encode().chunks
+    codes = {id(each): arrow.to_numpy(c.indices) for each, c in zip(distinct, chunks, strict=True)}
+    found = Grid(arrow.to_numpy(chunks[-1].dictionary), unified[0].tokens)
+    return [codes[id(each)] for each in keys], found
+
+
+def first_blank(keys: Grid) -> int | None:
+    if keys.tokens is None:
+        return None
+    import pyarrow.compute as pc
+
+    is_blank = arrow.to_numpy(pc.binary_length(keys.tokens)) == 0
+    return _first(is_blank[keys.values]) if is_blank.any() else None
+
+
+def first_repeat(codes: NDArray[Any]) -> tuple[int, int] | None:
+    """The positions of the first value to stand twice."""
+    if (codes[1:] > codes[:-1]).all():
+        return None
+    ordered = np.sort(codes)
+    repeated = ordered[1:][ordered[1:] == ordered[:-1]]
+    if not len(repeated):
+        return None
+    first, second = np.flatnonzero(codes == codes[np.isin(codes, repeated).argmax()])[:2]
+    return int(first), int(second)
+
+
+def counts_rows(keys: Grid) -> bool:
+    """Whether the keys say no more than the rows' positions do."""
+    if keys.tokens is not None:
+        if keys.cell(0) not in ("0", "1"):
+            return False
+        try:
+            keys = Grid(arrow.to_numpy(keys.tokens.cast(pa.int64()))[keys.values])
+        except pa.ArrowInvalid:
+            return False
+    first = int(keys.values[0])
+    return first in (0, 1) and np.array_equal(keys.values, np.arange(first, first + len(keys)))
+
+
+def to_array(keys: Grid) -> NDArray[Any]:
+    if keys.tokens is None:
+        return keys.values.astype(np.result_type(keys.values, np.int64), copy=False)
+    return np.asarray(np.array(keys.tokens.to_pylist(), object)[keys.values])
+
+
+def _with_distinct_tokens(keys: Grid) -> Grid:
+    if keys.tokens is None:
+        return keys
+    distinct = keys.tokens.dictionary_encode()
+    if len(distinct.dictionary) == len(keys.tokens):
+        return keys
+    return Grid(arrow.to_numpy(distinct.indices)[keys.values], distinct.dictionary)
+
+
+def _first(mask: NDArray[np.bool_]) -> int | None:
+    return int(mask.argmax()) if mask.any() else None

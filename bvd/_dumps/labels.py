@@ -1,0 +1,263 @@
+"""Which label each cell of a dump stands for, and whether they make sense together."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bvd._dumps.errors import DumpError, listed, quoted
+from bvd._dumps.grid import Grid
+from bvd._dumps.layout import Layout
+from bvd._dumps.numbers import without_missing
+from bvd._dumps.options import Options
+from bvd._dumps.spelling import NA_WORDS, TRUTH_VALUES, number_in, tidy
+from bvd._inputs.cells import Stack, first_true, missing_value
+from bvd._inputs.labels import labels_present
+from bvd._inputs.matrix import Matrix
+
+Label = int | float | str
+Locate = Callable[[Sequence[int]], str]
+
+_NO_LIMIT = 2**62
+# A model is judged to be a stray on this many examples, and by its labels only on enough.
+_SAMPLED_CELLS, _FEWEST_EXAMPLES = 100_000, 20
+
+
+def in_order(labels: Any) -> list[Label]:
+    """Numbers by value, and then text by code point."""
+    return sorted(labels, key=lambda label: (isinstance(label, str), label))
+
+
+class _Lookahead:
+    """The truths' spellings, read ahead of the blocks only as far as a question needs."""
+
+    def __init__(self, layout: Layout, options: Options) -> None:
+        self._layout, self._missing = layout, {"", *options.missing}
+        self._grids: Iterator[Grid] | None = None
+        self.texts: set[str] = set()
+
+    def read_until(self, is_enough: Callable[[], object]) -> bool:
+        self._grids = self._grids or self._layout.truths()
+        while not is_enough():
+            if (grid := next(self._grids, None)) is None:
+                return False
+            grid = grid.coded()
+            tokens = grid.texts()
+            self.texts |= {tidy(tokens[i]) for i in np.flatnonzero(_used(grid))} - self._missing
+        return True
+
+    def has_label(self, word: str) -> bool:
+        """Whether the truth is text, and has this word for a missing value."""
+
+        def has_word() -> bool:
+            return any(text.lower() == word for text in self.texts)
+
+        def others() -> list[str]:
+            return [text for text in self.texts if text.lower() not in NA_WORDS]
+
+        def is_text() -> bool:
+            return any(number_in(x) is None and x.lower() not in TRUTH_VALUES for x in others())
+
+        return self.read_until(lambda: has_word() and is_text()) or (has_word() and not others())
+
+    def is_boolean(self) -> bool:
+        self.read_until(lambda: self.texts)
+        texts = (text.lower() for text in self.texts)
+        return all(x in TRUTH_VALUES or x in NA_WORDS or number_in(x) in (0, 1) for x in texts)
+
+    def close(self) -> None:
+        getattr(self._grids, "close", tuple)()
+
+
+class Labels:
+    def __init__(self, layout: Layout, options: Options) -> None:
+        self._layout, self._options = layout, options
+        self._lookahead = _Lookahead(layout, options)
+        self._missing_numbers = options.missing_numbers
+        self._meanings: dict[str, Label | None] = {}
+        self._by_case: dict[str, str] = {}
+        self._true_spellings: dict[Label, str] = {}
+        self._is_boolean: bool | None = None
+        self._na_labels: dict[str, bool] = {}
+        self.true: set[Label] = set()
+        self.predicted: set[Label] = set()
+
+    def close(self) -> None:
+        self._lookahead.close()
+
+    def meaning(self, token: str) -> Label | None:
+        """None for a gap."""
+        if token not in self._meanings:
+            self._meanings[token] = self._find_meaning(tidy(token))
+        return self._meanings[token]
+
+    def given(self, text: Any) -> Label:
+        """A label that the user typed, as the files' own would read."""
+        label = self.meaning(str(text))
+        return str(text) if label is None else label
+
+    def first_truths(self, count: int = _NO_LIMIT) -> list[Label]:
+        """At least `count` of the true classes, or else all of them."""
+
+        def found() -> set[Label]:
+            labels = map(self.meaning, list(self._lookahead.texts))
+            return self.true | {label for label in labels if label is not None}
+
+        if len(self.true) >= count:
+            return in_order(self.true)
+        self._lookahead.read_until(lambda: len(found()) >= count)
+        return in_order(found())
+
+    def read(self, name: str, grid: Grid, locate: Locate) -> Matrix:
+        """`name` is "y_true" or "predictions"."""
+        options, is_truth = self._options, name == "y_true"
+        seen, omit = (self.true, False) if is_truth else (self.predicted, options.omit)
+        grid = without_missing(grid, options)
+        if options.as_text or (grid.values.dtype.kind == "f" and self.allows_fractions()):
+            grid = grid.coded()
+        if grid.tokens is None:
+            matrix = Matrix(grid.values, locate=locate)
+            seen.update(
+                labels_present([Stack([matrix.cells(name)], omit=omit)], _NO_LIMIT, "unused")
+            )
+            return matrix
+
+        tokens = grid.texts()
+        labels = list(map(self.meaning, tokens))
+        matrix = Matrix(grid.values, np.array([*labels, None], object)[:-1], locate=locate)
+        if not is_truth and seen.issuperset(x for x in labels if x is not None or not omit):
+            return matrix
+        used = _used(grid)
+        for code in np.flatnonzero(used).tolist():
+            label = labels[code]
+
+            def place(code: int = code) -> str:
+                return matrix.cells(name).place(first_true(grid.values == code))
+
+            if label is None and not omit:
+                raise missing_value(place(), quoted(tidy(tokens[code])).replace("''", "empty"))
+            if isinstance(label, str) and label not in seen:
+                self._check_case(label, place)
+            elif is_truth and label is not None and not isinstance(label, str | bool):
+                self._check_spelling(label, tidy(tokens[code]), place)
+            if label is not None:
+                seen.add(label)
+        assert matrix.categories is not None
+        matrix.categories[~used] = labels[int(used.argmax())]  # So that only real cells count.
+        return matrix
+
+    def allows_fractions(self) -> bool:
+        """Otherwise they suggest regression or probabilities, and `decompose` says so."""
+        has_text = any(isinstance(label, str) for label in self.true)
+        return has_text or self._layout.has_sampled_answers or bool(self._options.labels)
+
+    def listed_if_unusual(self) -> list[Label] | None:
+        """`decompose` takes a mixture of text and numbers, or fractions, only if told to."""
+        labels = self.true | self.predicted
+        kinds = set(map(type, labels))
+        if float in kinds and not self.allows_fractions():
+            return None
+        return in_order(labels) if float in kinds or (str in kinds and len(kinds) > 1) else None
+
+    def refuse_strays(self, predictions: Grid) -> None:
+        """After the truth of this first block was read."""
+        n_models = predictions.values.shape[1]
+        sample = predictions[: max(_FEWEST_EXAMPLES, _SAMPLED_CELLS // n_models)]
+        values = sample.values
+        if sample.tokens is None and values.dtype.kind != "f":
+            is_true = np.isin(values, [label for label in self.true if isinstance(label, int)])
+            if is_true.any(axis=0).all():
+                return
+        sample = sample.coded()
+        labels = list(map(self.meaning, sample.texts()))
+
+        def models_with(test: Callable[[Label], bool]) -> NDArray[np.bool_]:
+            passes = np.array([label is not None and test(label) for label in labels])
+            return np.asarray(passes[sample.values].any(axis=0))
+
+        has_fraction = models_with(lambda label: isinstance(label, float))
+        if has_fraction.any() and not has_fraction.all() and not self.allows_fractions():
+            self._refuse(has_fraction, "it holds fractions, and the truth does not")
+        is_suspect = models_with(lambda _: True) & ~models_with(self.true.__contains__)
+        if not is_suspect.any():
+            return
+        truths = set(self.first_truths())
+        is_suspect &= ~models_with(truths.__contains__)
+        if is_suspect.all():
+            return
+        kinds = {isinstance(label, str) for label in truths}
+        is_alike = models_with(lambda label: isinstance(label, str) in kinds)
+        kind = "numbers, and the truth text" if True in kinds else "text, and the truth numbers"
+        self._refuse(is_suspect & ~is_alike, f"it holds {kind}")
+        if len(sample) >= _FEWEST_EXAMPLES:
+            self._refuse(is_suspect, "it has none of the truth's labels")
+
+    def refuse_nothing_in_common(self, is_finished: bool) -> None:
+        """Before the end, only where text against numbers leaves no doubt."""
+        if not self.predicted or not self.true.isdisjoint(self.predicted):
+            return
+        kinds = {isinstance(label, str) for label in self.predicted}
+        if not is_finished and any(isinstance(label, str) in kinds for label in self.true):
+            return
+        truths = self.first_truths()
+        if not is_finished and any(isinstance(label, str) in kinds for label in truths):
+            return
+        way_out = "Write both with the same names or the same indices"
+        if kinds == {False} and not any(isinstance(label, str) for label in truths):
+            way_out += ", or for regression pass --loss squared"
+        raise DumpError(
+            f"In {self._layout.name}, the predictions, {listed(in_order(self.predicted))}, have no "
+            f"label in common with the truth ({self._layout.truth_source}), {listed(truths)}. "
+            f"{way_out}. If every prediction is really wrong, list the classes with --labels."
+        )
+
+    def _refuse(self, is_stray: NDArray[np.bool_], reason: str) -> None:
+        if is_stray.any() and (error := self._layout.stray(int(is_stray.argmax()), reason)):
+            raise error
+
+    def _find_meaning(self, text: str) -> Label | None:
+        options, word = self._options, text.lower()
+        if not text or text in options.missing:
+            return None
+        if word in NA_WORDS:
+            if word not in self._na_labels:
+                self._na_labels[word] = self._lookahead.has_label(word)
+            if not self._na_labels[word]:
+                return None
+        if not options.as_text:
+            if (number := number_in(text)) is not None:
+                return None if number in self._missing_numbers else number
+            if word in TRUTH_VALUES:
+                if self._is_boolean is None:
+                    self._is_boolean = self._lookahead.is_boolean()
+                if self._is_boolean:
+                    return TRUTH_VALUES[word]
+        return text.casefold() if options.ignore_case else text
+
+    def _check_case(self, label: str, place: Callable[[], str]) -> None:
+        other = self._by_case.setdefault(label.casefold(), label)
+        if other != label and self._options.ignore_case is None:
+            raise DumpError(
+                f"{place()} is {quoted(label)}, which differs only in case from {quoted(other)}. "
+                "Pass --ignore-case if they are one class, or --no-ignore-case if they are two."
+            )
+
+    def _check_spelling(self, number: Label, text: str, place: Callable[[], str]) -> None:
+        """Codes such as 250.1 and 250.10, or 7 and 007, may be different classes."""
+        if "e" in text.lower() or self._layout.has_sampled_answers:
+            return
+        spelling = re.sub(r"^\+|\.0*$", "", text)
+        other = self._true_spellings.setdefault(number, spelling)
+        if other != spelling and number != 0:
+            raise DumpError(
+                f"{place()} is {quoted(text)}, the same number as the truth's {quoted(other)}. "
+                "Pass --as-text if they are two classes, or else spell them alike."
+            )
+
+
+def _used(grid: Grid) -> NDArray[np.bool_]:
+    used = np.zeros(len(grid.tokens or ()), bool)
+    used[grid.values.ravel("K")] = True
+    return used

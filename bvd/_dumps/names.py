@@ -1,0 +1,88 @@
+"""The usual names of columns. Each role has tiers, and a later one counts if no earlier does."""
+
+import re
+from functools import lru_cache
+
+from bvd._dumps.spelling import words_in
+
+Tiers = tuple[frozenset[str], ...]
+
+
+def _tiers(*texts: str) -> Tiers:
+    return tuple(frozenset(text.split()) for text in texts)
+
+
+TRUTH = _tiers(
+    "ytrue truth groundtruth gold goldlabel goldanswer truelabel truelabels trueclass truevalue "
+    "correctanswer actual ytest",
+    "target targets label labels",
+    "y true class answer reference expected observed gt labelids",
+)
+PREDICTION = _tiers(
+    "prediction predictions pred preds predicted ypred ypreds yhat predictedlabel predlabel "
+    "predictedclass predictedanswer predictedvalue",
+    "samples answers responses completions generations outputs",
+    "output response completion generation",
+)
+SCORE = _tiers(
+    "probabilities probability probs prob proba probas yprob yproba logits logit distribution",
+    "scores score yscore",
+)
+MODEL = _tiers(
+    "model modelname modelid modelindex",
+    "seed run runid repeat round trial replicate bootstrap",
+)
+ID = _tiers(
+    "id exampleid rowid instanceid itemid questionid qid docid uid guid",
+    "index idx example instance row item key filename",
+)
+WEIGHT = _tiers("sampleweight sampleweights exampleweight instanceweight")
+
+_ROLES = frozenset().union(*TRUTH, *PREDICTION, *SCORE, *MODEL, *ID, *WEIGHT)
+_INDEX = re.compile(r"|Unnamed: \d+(\.\d+)?|__index_level_\d+__")
+_CLASS_SCORE = re.compile(r"(?:confidence|prob(?:a|s|ability)?|logits?|score|p)[-_. :]+(.+)", re.I)
+[_NOT_MODELS] = _tiers(
+    "time timestamp date datetime second seconds sec secs ms latency duration elapsed runtime "
+    "fold split epoch step seed run repeat id idx index weight weights group subset category "
+    "confidence correct accuracy error loss majority vote text question prompt note notes "
+    "comment comments"
+)
+
+
+@lru_cache(maxsize=4096)
+def key_of(name: str) -> str:
+    """What is left to compare, once case, spaces and punctuation are set aside."""
+    return "".join(words_in(name))
+
+
+def names_a_role(name: str) -> bool:
+    return key_of(name) in _ROLES
+
+
+def is_index(name: str) -> bool:
+    """Whether pandas or R wrote this column for a frame's index."""
+    return _INDEX.fullmatch(name) is not None
+
+
+def is_some_id(name: str) -> bool:
+    """Such as ``PassengerId``, and not ``run_id`` or ``label_id``."""
+    if not name.lower().endswith(("id", "ids")):
+        return False
+    *subject, last = words_in(name)
+    of_what = "".join(subject)
+    return last in ("id", "ids") and of_what not in _ROLES and of_what not in _NOT_MODELS
+
+
+def class_scored_by(name: str) -> str | None:
+    """The ``cat`` in ``prob_cat`` or ``confidence.cat``."""
+    match = _CLASS_SCORE.fullmatch(name)
+    return match[1] if match else None
+
+
+@lru_cache(maxsize=4096)
+def seems_no_model(name: str) -> bool:
+    """``fold`` and ``fit_time`` do, but ``fold_3`` names a model."""
+    words = words_in(name)
+    if any(map(str.isdecimal, words)):
+        return False
+    return not _NOT_MODELS.isdisjoint(words) or any(key_of(name) in tier for tier in TRUTH)
