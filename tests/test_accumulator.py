@@ -89,9 +89,13 @@ def test_memory_does_not_grow_with_the_models(loss):
     for count in (32, 320):
         tracemalloc.start()
         accumulator = accumulate(truth, [model] * count, loss=loss)
-        sizes.append((tracemalloc.get_traced_memory()[1], len(pickle.dumps(accumulator))))
+        # Only arrays count, as the threads of another test's cluster allocate too.
+        arrays = [tracemalloc.DomainFilter(True, np.lib.tracemalloc_domain)]
+        traces = tracemalloc.take_snapshot().filter_traces(arrays).traces
         tracemalloc.stop()
-    assert sizes[1] == pytest.approx(sizes[0], rel=0.2)
+        sizes.append((sum(trace.size for trace in traces), len(pickle.dumps(accumulator))))
+    assert sizes[0][0] >= truth.nbytes
+    assert sizes[1] == pytest.approx(sizes[0], rel=0.01)
 
 
 @pytest.mark.parametrize("loss", ["zero_one", "squared", "absolute"])
