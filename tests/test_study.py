@@ -13,13 +13,13 @@ from sklearn import model_selection as selection
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.compose import make_column_transformer
 from sklearn.datasets import load_diabetes, load_iris
-from sklearn.ensemble import RandomForestClassifier
+from sklearn.ensemble import RandomForestClassifier, StackingClassifier
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import Ridge, SGDRegressor
 from sklearn.naive_bayes import GaussianNB, MultinomialNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.preprocessing import Binarizer, OneHotEncoder, StandardScaler
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
@@ -263,6 +263,11 @@ def test_every_loss(loss, name):
     assert study.decomposition.to_dict() == pytest.approx(expected.to_dict())
 
 
+def test_probabilities_that_appear_only_after_fitting():
+    stack = StackingClassifier([("bayes", GaussianNB())], cv=2)
+    assert estimate(stack, *IRIS, loss="log", **QUICK).predictions.shape == (5, 50, 3)
+
+
 def test_several_outputs_and_a_column_of_one():
     X, y = DIABETES
     single = estimate(Ridge(), X, y[:, None], **QUICK)
@@ -390,7 +395,7 @@ def test_a_function_gets_a_seed_unless_it_has_its_own(default, resampling, disti
             {"resampling": selection.ShuffleSplit(5)},
         ),
         (KNeighborsClassifier(), tied_rows(), {}),
-        (make_pipeline(KNeighborsClassifier()), tied_rows(), {}),
+        (make_pipeline(Binarizer(), KNeighborsClassifier()), tied_rows(), {}),
         (
             lambda X, y, X_test: np.random.rand(len(X_test)) + random.random(),  # noqa: NPY002
             DIABETES,

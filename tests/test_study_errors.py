@@ -49,6 +49,7 @@ class Network:
         ({**TEST, "sample_weight_test": [1]}, "sample_weight_test has 1 values"),
         ({"sample_weight_test": y}, "given without X_test"),
         ({"sample_weight": -y}, r"sample_weight\[1\] is -1"),
+        ({"sample_weight": np.eye(12)[0], "test_size": 1, "random_state": 0}, "0 for every row"),
         ({"groups": [1, 2]}, "groups has 2 values"),
         ({"groups": [1] * 12}, "leaves none of the 1 groups to train on"),
         ({"loss": "mse"}, "loss is 'mse'"),

@@ -202,10 +202,19 @@ def test_a_failed_fit_names_its_round_and_setting(tmp_path):
 
 
 def test_a_failure_in_a_worker_is_named_too():
-    model = make_pipeline(DecisionTreeClassifier())
-    name = "decisiontreeclassifier__max_depth"
-    with pytest.raises(FitError, match=rf"Round \d+ of 100 failed, with {name}=0\. InvalidParam"):
-        sweep(model, X, y, param_name=name, param_range=[2, 0], n_jobs=2)
+    with pytest.raises(FitError, match=r"Round \d+ of 100 failed, with max_depth=0\. InvalidParam"):
+        sweep(tree, X, y, param_name="max_depth", param_range=[2, 0], n_jobs=2)
+
+
+def test_bad_data_for_a_shared_search_fails_a_round():
+    with pytest.raises(FitError, match=r"Round 1 of 100 failed.*NaN"):
+        sweep(KNeighborsClassifier(), X * np.nan, y, param_name="n_neighbors", param_range=[1, 3])
+
+
+@pytest.mark.parametrize("depth", [0, 1.5])
+def test_a_shortcut_hides_no_invalid_value(depth):
+    with pytest.raises(FitError, match=f"Round 1 of 100 failed, with max_depth={depth}. Invalid"):
+        sweep(DecisionTreeClassifier(), X, y, param_name="max_depth", param_range=[2, depth])
 
 
 @pytest.mark.parametrize(
@@ -226,6 +235,13 @@ def test_progress(monkeypatch, place, progress, shown):
         monkeypatch.setitem(sys.modules, "ipykernel", None)
     sweep(tree, X, y, progress=progress, random_state=0, **DEPTHS)
     assert ("8/8" in stream.getvalue()) == bool(stream.getvalue()) == shown
+
+
+def test_a_shortcut_on_a_cluster_gives_the_local_result(cluster):
+    options = {"param_name": "n_neighbors", "param_range": [1, 5], "n_rounds": 6, "random_state": 0}
+    with joblib.parallel_config(backend="dask", client=cluster):
+        remote = sweep(KNeighborsClassifier(), X, y, **options)
+    assert remote.decompositions == sweep(KNeighborsClassifier(), X, y, **options).decompositions
 
 
 def test_a_cluster_gives_the_local_result_though_a_worker_dies(cluster, tmp_path):

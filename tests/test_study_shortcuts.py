@@ -6,10 +6,13 @@ import pytest
 from scipy import sparse
 from sklearn import ensemble
 from sklearn.base import is_classifier
+from sklearn.metrics import pairwise_distances
+from sklearn.model_selection import KFold, ShuffleSplit
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor, ExtraTreeClassifier
+from threadpoolctl import threadpool_limits
 
 from bvd.study import sweep
 
@@ -70,6 +73,41 @@ def test_neighbours(kind, params):
 
 
 @pytest.mark.parametrize(
+    "options",
+    [
+        {"resampling": "subsample"},
+        {"groups": np.arange(240) // 4},
+        {"resampling": KFold(2), "test_size": 0.2},
+        {"train_size": 12},  # Too few for the shared ranking, so each round searches.
+        {"resampling": ShuffleSplit(2, test_size=0.5)},
+    ],
+)
+def test_neighbours_in_every_design(options):
+    check(KNeighborsRegressor(), "n_neighbors", **options)
+
+
+def test_neighbours_in_samples_that_miss_classes():
+    y = np.where(np.arange(240) < 12, np.arange(240) + 20, CLASSES)
+    check(KNeighborsClassifier(), "n_neighbors", y=y)
+
+
+def test_neighbours_by_precomputed_distances():
+    check(KNeighborsRegressor(metric="precomputed"), "n_neighbors", X=pairwise_distances(X))
+
+
+@pytest.mark.parametrize("n_levels", [4, 40])
+def test_tied_neighbours_vary_as_much_as_when_refitted(n_levels):
+    levels = np.eye(n_levels)[np.arange(240) % n_levels]
+    options = {"X": levels, "n_rounds": 30, "test_size": 40}
+    short, long = (
+        run(KNeighborsRegressor(algorithm="brute"), "n_neighbors", [1, 3], refit=refit, **options)
+        for refit in (False, True)
+    )
+    variances = [each.variance for each in long.decompositions]
+    assert [each.variance for each in short.decompositions] == pytest.approx(variances, rel=0.25)
+
+
+@pytest.mark.parametrize(
     "estimator",
     [
         ensemble.RandomForestClassifier(class_weight="balanced_subsample"),
@@ -100,7 +138,8 @@ def test_ensemble_size(estimator):
     ],
 )
 def test_histogram_boosting(estimator):
-    check(estimator, "max_iter")
+    with threadpool_limits(1):  # On rows this few, its threads only wait for each other.
+        check(estimator, "max_iter")
 
 
 def test_boosting_on_two_classes_and_on_samples_of_one():

@@ -1,5 +1,6 @@
 """A folder of finished fits: study.json, and a NumPy file for each fit. Nothing is pickled."""
 
+import hashlib
 import json
 import os
 import uuid
@@ -22,6 +23,7 @@ class Checkpoint:
             raise TypeError(f"checkpoint is {folder!r}. Pass the path of a folder, or None.")
         self._folder = Path(folder).expanduser().absolute()
         self._manifest = self._read_manifest()
+        self._tag = ""
 
     @property
     def seed(self) -> int | None:
@@ -30,11 +32,14 @@ class Checkpoint:
 
     def claim(self, seed: int, fingerprints: dict[str, str]) -> None:
         """Marks the folder as this study's, or checks that it is."""
+        manifest = {"format": FORMAT, "seed": seed, "fingerprints": fingerprints}
+        text = json.dumps(manifest, indent=2).encode()
+        # Two studies that start together may both find the folder empty. This keeps them apart.
+        self._tag = hashlib.sha256(text).hexdigest()[:8]
         if not self._manifest:
             self._folder.mkdir(parents=True, exist_ok=True)
-            manifest = {"format": FORMAT, "seed": seed, "fingerprints": fingerprints}
             with _written_atomically(self._folder / _MANIFEST) as file:
-                file.write(json.dumps(manifest, indent=2).encode())
+                file.write(text)
             return
         stored = self._manifest["fingerprints"]
         differences = [name for name, value in fingerprints.items() if stored.get(name) != value]
@@ -62,7 +67,9 @@ class Checkpoint:
         return predictions if (predictions.shape, predictions.dtype) == (shape, dtype) else None
 
     def _path(self, number: int, positions: range) -> Path:
-        return self._folder / f"round-{number + 1:04}-value-{positions.start + 1:03}.npy"
+        return (
+            self._folder / f"round-{number + 1:04}-value-{positions.start + 1:03}-{self._tag}.npy"
+        )
 
     def _read_manifest(self) -> dict[str, Any] | None:
         if self._folder.is_file():

@@ -126,8 +126,13 @@ def _test_set(
 ) -> tuple[Any, NDArray[np.float64] | None]:
     """The truth and the weights of the test examples."""
     if data.X_test is None:
-        weights = data.sample_weight
-        return truth[plan.tested], None if weights is None else weights[plan.tested]
+        weights = None if data.sample_weight is None else data.sample_weight[plan.tested]
+        if weights is not None and not weights.any():
+            raise ValueError(
+                "sample_weight is 0 for every row that was drawn for testing. Drop the rows of "
+                "weight 0, or pass X_test and y_test."
+            )
+        return truth[plan.tested], weights
     n_rows = len(plan.tested)
     rows = truth.values if isinstance(truth, bvd.Observations) else getattr(truth, "p", truth)
     check_row_count("y_test", count_rows(rows, "y_test"), "X_test", n_rows)

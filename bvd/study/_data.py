@@ -18,6 +18,8 @@ Rows = NDArray[np.integer[Any]]
 class Sample:
     """Copies, so that a learner which works in place harms neither the data nor other fits."""
 
+    rows: Rows
+    """Where in the data the training rows came from."""
     X: Any
     y: Any
     X_test: Any
@@ -49,7 +51,7 @@ class Data:
             name: take(value, train) if _length(value) == self.n_rows else value
             for name, value in self.fit_params.items()
         }
-        return Sample(X, take(self.y, train), X_test, weights, fit_params)
+        return Sample(train, X, take(self.y, train), X_test, weights, fit_params)
 
 
 def read_data(X: Any, y: Any, X_test: Any, sample_weight: Any, fit_params: Any) -> Data:
@@ -97,4 +99,5 @@ def take(data: Any, positions: Rows, axis: int = 0) -> Any:
 def _length(data: Any) -> int | None:
     if shape := getattr(data, "shape", None):
         return int(shape[0])
-    return len(data) if isinstance(data, list | tuple | range) else None
+    is_sequence = isinstance(data, list | tuple | range) or hasattr(data, "to_pylist")
+    return len(data) if is_sequence else None

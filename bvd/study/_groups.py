@@ -8,6 +8,22 @@ from bvd._inputs.groups import encode_groups
 from bvd.study._data import Rows
 
 
+class Members:
+    """Where each code occurs in an array of codes."""
+
+    def __init__(self, codes: Rows, n_codes: int = 0) -> None:
+        self.sizes = np.bincount(codes, minlength=n_codes)
+        self._starts = np.cumsum(self.sizes) - self.sizes
+        self._by_code = np.argsort(codes, kind="stable")
+
+    def of(self, codes: Rows) -> Rows:
+        """All the positions of each code in turn, as often as it is listed."""
+        sizes = self.sizes[codes]
+        shifts = self._starts[codes] - (np.cumsum(sizes) - sizes)
+        places: Rows = np.arange(sizes.sum()) + np.repeat(shifts, sizes)
+        return self._by_code[places]
+
+
 class Units:
     def __init__(self, groups: Any, n_rows: int) -> None:
         self.groups = groups
@@ -15,21 +31,13 @@ class Units:
         self.of_row: Rows = (
             np.arange(n_rows) if groups is None else encode_groups(groups, n_rows, None)[0]
         )
-        self._sizes = np.bincount(self.of_row)
-        self._starts = np.cumsum(self._sizes) - self._sizes
-        self._rows_by_unit = np.argsort(self.of_row, kind="stable")
+        self._members = Members(self.of_row)
 
     def __len__(self) -> int:
-        return len(self._sizes)
+        return len(self._members.sizes)
 
     def among(self, rows: Rows) -> Rows:
         return np.unique(self.of_row[rows])
 
     def rows(self, units: Rows) -> Rows:
-        """All the rows of each unit in turn, as often as it is listed."""
-        if self.groups is None:
-            return units
-        sizes = self._sizes[units]
-        shifts = self._starts[units] - (np.cumsum(sizes) - sizes)
-        positions: Rows = np.arange(sizes.sum()) + np.repeat(shifts, sizes)
-        return self._rows_by_unit[positions]
+        return units if self.groups is None else self._members.of(units)

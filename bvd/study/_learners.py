@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -10,9 +11,10 @@ from sklearn import get_config
 from sklearn.base import clone
 from sklearn.utils import get_tags
 
-from bvd.study._data import Sample
+from bvd.study._data import Data, Rows, Sample
+from bvd.study._ranking import Ranking
 from bvd.study._seeds import derive, is_random_splitter, seeds_to_set
-from bvd.study._shortcuts import Shortcut, steps_of
+from bvd.study._shortcuts import NEIGHBOURS, Shortcut, steps_of
 from bvd.study._threads import openmp_threads_for, suits_threads, threads_limited
 
 _CALL = "f(X_train, y_train, X_test)"
@@ -36,6 +38,7 @@ class Estimator:
         if setting:
             self.template.set_params(**clone_values(setting))
         self.shortcut = shortcut
+        self._ranking: Ranking | None = None
         params = self.template.get_params() if hasattr(self.template, "get_params") else {}
         self._seeds = seeds_to_set(params, reseed)
         self._splitters = [
@@ -53,7 +56,8 @@ class Estimator:
 
     def check(self, method: str, keywords: list[str]) -> None:
         last = steps_of(self.template).popitem()[1]
-        if not hasattr(self.template, method):
+        # Some, such as a stack of classifiers, only admit to a method once they are fitted.
+        if not hasattr(last, method) and not hasattr(type(last), method):
             way_out = "Pass a classifier that gives probabilities, or choose another loss."
             raise TypeError(
                 f"The loss needs {method}, which {type(last).__name__} does not have. "
@@ -65,7 +69,20 @@ class Estimator:
                 "it out; to weight only the test set, pass X_test and sample_weight_test."
             )
 
+    def rank_neighbours(self, data: Data, train: Rows, test: Rows) -> None:
+        """Not for a pipeline, whose earlier steps learn other distances from each sample."""
+        if self.shortcut and type(self.template) in NEIGHBOURS:
+            with suppress(TypeError, ValueError):  # A round will report it.
+                self._ranking = Ranking(self.template, data.sample(train, test, self.pairwise))
+
     def answer(self, sample: Sample, seed: int, method: str) -> Answers:
+        if self.shortcut and self._ranking and (neighbours := self._ranking.among(sample.rows)):
+            model = self._ranking.model
+            answers = self.shortcut.answers(model, sample.X_test, sample.y, method, neighbours)
+            return Answers(answers, getattr(model, "classes_", None))
+        return self._fit_and_answer(sample, seed, method)
+
+    def _fit_and_answer(self, sample: Sample, seed: int, method: str) -> Answers:
         model, y, fit_params = self._fresh(seed), sample.y, dict(sample.fit_params)
         if sample.sample_weight is not None:
             prefix = "" if get_config()["enable_metadata_routing"] else self._last_prefix

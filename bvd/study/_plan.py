@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from bvd._inputs.options import is_integer
+from bvd._inputs.vocabulary import show
 from bvd.study._data import Data, Rows, count_rows
 from bvd.study._groups import Units
 from bvd.study._seeds import derive
@@ -87,7 +88,7 @@ def make_plan(
     is_splitter = not isinstance(resampling, str | bytes) and hasattr(resampling, "split")
     if not (is_splitter or (isinstance(resampling, str) and resampling in _DESIGNS)):
         raise ValueError(
-            f"resampling is {resampling!r}. Pass {', '.join(map(repr, _DESIGNS))}, or a "
+            f"resampling is {show(resampling)}. Pass {', '.join(map(repr, _DESIGNS))}, or a "
             "scikit-learn splitter such as RepeatedKFold()."
         )
     if not is_integer(n_rounds) or n_rounds < 2:

@@ -15,6 +15,7 @@ from bvd._inputs.classes import in_order
 from bvd.study._checkpoint import Checkpoint
 from bvd.study._data import Data, Rows
 from bvd.study._fits import Fit
+from bvd.study._learners import Estimator
 from bvd.study._plan import Plan
 from bvd.study._seeds import derive, global_generators_restored, seed_global_generators
 from bvd.study._table import Table
@@ -56,8 +57,12 @@ class Task:
     config: dict[str, Any]
 
     def run(self) -> tuple[int, range, NDArray[Any]]:
+        # An estimator has the same parameters in every round, and checking them again would
+        # cost as much as cloning it.
+        is_checked = self.number > 0 and isinstance(self.fit.learner, Estimator)
+        config = self.config | ({"skip_parameter_validation": True} if is_checked else {})
         try:
-            with config_context(**self.config):
+            with config_context(**config):
                 had_torch = "torch" in sys.modules
                 predictions = self._predict()
                 if not had_torch and "torch" in sys.modules:  # It came too late to be seeded.
@@ -98,6 +103,8 @@ def run_fits(
     table = Table(plan, target, fits[-1].positions.stop)
     done = _resume(checkpoint, table, target, plan, fits) if checkpoint else set()
     config = get_config()
+    if isinstance(learner := fits[0].learner, Estimator) and not plan.tests_on_folds:
+        learner.rank_neighbours(data, plan.units.rows(plan.pool), plan.tested)
 
     def tasks() -> Iterator[Task]:
         """Lazy, so that only the samples in use take memory."""

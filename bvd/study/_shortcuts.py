@@ -16,6 +16,7 @@ from sklearn.base import is_classifier
 from sklearn.pipeline import Pipeline
 
 from bvd._inputs.options import is_integer
+from bvd.study._ranking import Neighbours
 
 TREES = (tree.DecisionTreeClassifier, tree.DecisionTreeRegressor)
 NEIGHBOURS = (neighbors.KNeighborsClassifier, neighbors.KNeighborsRegressor)
@@ -57,6 +58,8 @@ class Query:
     method: str
     values: list[Any]
     """Distinct and rising, with None for no limit last."""
+    neighbours: Neighbours | None
+    """If they are known already."""
 
 
 Reader = Callable[[Any, Query], Iterable[Any]]
@@ -73,11 +76,13 @@ class Shortcut:
     def rising(self) -> list[Any]:
         return sorted(set(self.values), key=lambda value: np.inf if value is None else value)
 
-    def answers(self, model: Any, X: Any, y_train: Any, method: str) -> list[Any]:
+    def answers(
+        self, model: Any, X: Any, y_train: Any, method: str, neighbours: Neighbours | None = None
+    ) -> list[Any]:
         *transformers, last = steps_of(model).values()
         for transformer in transformers:
             X = transformer.transform(X)
-        query = Query(X, y_train, method, self.rising)
+        query = Query(X, y_train, method, self.rising, neighbours)
         by_value = dict(zip(query.values, self.reader(last, query), strict=True))
         return [by_value[value] for value in self.values]
 
@@ -170,7 +175,7 @@ def _first_trees(model: Any, query: Query) -> Iterator[Any]:
 
 
 def _nearest(model: Any, query: Query) -> Iterator[Any]:
-    distances, nearest = model.kneighbors(query.X)
+    distances, nearest = query.neighbours or model.kneighbors(query.X)
     weights = np.ones(nearest.shape)
     if model.weights == "distance":
         with np.errstate(divide="ignore"):

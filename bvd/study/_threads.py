@@ -5,17 +5,28 @@ from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
+from sklearn import decomposition, preprocessing
 from sklearn.neighbors._base import NeighborsBase
 from sklearn.utils._openmp_helpers import _openmp_effective_n_threads
 from threadpoolctl import ThreadpoolController  # type: ignore[import-untyped]
 
-from bvd.study._shortcuts import NEIGHBOURS, TREES
+from bvd.study._shortcuts import NEIGHBOURS, TREES, steps_of
+
+_NUMPY_TRANSFORMERS = (
+    decomposition.PCA,
+    preprocessing.MaxAbsScaler,
+    preprocessing.MinMaxScaler,
+    preprocessing.Normalizer,
+    preprocessing.RobustScaler,
+    preprocessing.StandardScaler,
+)
 
 
 def suits_threads(estimator: Any) -> bool:
     """Whether it releases the GIL and uses no global generator, so processes would only cost."""
-    kind = type(estimator)
-    return kind in TREES or (kind in NEIGHBOURS and isinstance(estimator.metric, str))
+    *transformers, last = steps_of(estimator).values()
+    is_native = type(last) in TREES or (type(last) in NEIGHBOURS and isinstance(last.metric, str))
+    return is_native and all(type(step) in _NUMPY_TRANSFORMERS for step in transformers)
 
 
 def openmp_threads_for(parts: list[Any], has_shortcut: bool) -> int | None:
