@@ -22,9 +22,14 @@ def reading(name: str) -> Iterator[None]:
         yield
     except UnicodeError as error:
         raise not_decodable(name, error) from None
+    except MemoryError as error:
+        raise DumpError(
+            f"{name} does not fit in memory: {error}. If it is not damaged, and its ids and models "
+            "are the right columns, save it as .npy or as a wide table, which are read in blocks."
+        ) from None
     except (pa.ArrowException, OSError, EOFError, zipfile.BadZipFile, *_CODEC_ERRORS) as error:
         if isinstance(error, OSError) and error.filename:
-            raise type(error)(f"{name} cannot be read: {error.strerror}.") from None
+            raise DumpError(f"{name} cannot be read: {error.strerror}.") from None
         raise damaged(name, error) from None
 
 
@@ -44,12 +49,11 @@ def not_decodable(place: str, error: UnicodeError) -> DumpError:
 
 
 def refuse_beyond_memory(n_bytes: int, what: str) -> None:
+    """Call it while `reading`."""
     memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
     if n_bytes > memory:
-        raise DumpError(
-            f"{what} would take {n_bytes / 1e9:,.0f} GB, and this machine has "
-            f"{memory / 1e9:,.0f} GB. If that size is right, save it as .npy, which is read in "
-            "blocks."
+        raise MemoryError(
+            f"{what} would take {n_bytes / 1e9:,.0f} GB, and this machine has {memory / 1e9:,.0f}"
         )
 
 

@@ -147,7 +147,7 @@ def blank_like(grids: Sequence[Grid], shape: tuple[int, ...], with_gaps: bool) -
     tokens, dtype = grids[0].tokens, _common_type(grids)
     if with_gaps and tokens is None and dtype.kind != "f":
         dtype = np.result_type(dtype, np.float32)
-    refuse_beyond_memory(math.prod(shape) * dtype.itemsize, f"A table of shape {shape}")
+    refuse_beyond_memory(math.prod(shape) * dtype.itemsize, f"a table of shape {shape}")
     if not with_gaps:
         return Grid(np.empty(shape, dtype), tokens)
     return Grid(np.full(shape, np.nan if tokens is None else 0, dtype), tokens)

@@ -22,7 +22,7 @@ Locate = Callable[[Sequence[int]], str]
 
 _NO_LIMIT = 2**62
 # A model is judged to be a stray on this many examples, and by its labels only on enough.
-_SAMPLED_CELLS, _FEWEST_EXAMPLES = 100_000, 20
+_SAMPLED_CELLS, _FEWEST_EXAMPLES = 100_000, 5
 
 
 def in_order(labels: Any) -> list[Label]:

@@ -59,6 +59,11 @@ def names_a_role(name: str) -> bool:
     return key_of(name) in _ROLES
 
 
+def names_cells(name: str) -> bool:
+    """Whether it surely heads a lone column, whose labels may be words such as "key" or "y"."""
+    return any(key_of(name) in tier for tier in (*TRUTH[:2], PREDICTION[0], SCORE[0]))
+
+
 def is_index(name: str) -> bool:
     """Whether pandas or R wrote this column for a frame's index."""
     return _INDEX.fullmatch(name) is not None

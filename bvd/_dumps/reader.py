@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bvd._dumps.columns import shifted
-from bvd._dumps.errors import DumpError, listed, quoted
+from bvd._dumps.errors import DumpError, listed, quoted, reading
 from bvd._dumps.grid import Grid
 from bvd._dumps.keys import as_keys, first_blank, to_array
 from bvd._dumps.labels import Label, Labels, in_order
@@ -43,7 +43,8 @@ class Reader:
         self, files: Files, options: Options, on_file: Callable[[int], object] = int
     ) -> None:
         self.options = options
-        self.layout = open_layout(files, options, on_file)
+        with reading(files.predictions[0]):
+            self.layout = open_layout(files, options, on_file)
         self.labels = Labels(self.layout, options)
         self._n_files = len(files.predictions)
         self._n_read = 0
@@ -93,7 +94,8 @@ class Reader:
         locate = {role: shifted(self.layout.place, role, start) for role in block}
         truth, predictions = _squeezed(block["truth"]), block["predictions"]
         predictions = predictions[:, :, 0] if predictions.values.shape[2:] == (1,) else predictions
-        if not start and options.loss is None and not self.layout.has_sampled_answers:
+        is_open = not start and options.loss is None and not (options.as_text or options.labels)
+        if is_open and not self.layout.has_sampled_answers:
             self._is_real = _has_fractions(truth)
 
         if self._is_real:
@@ -111,7 +113,7 @@ class Reader:
             y_true = self.labels.read("y_true", truth, locate["truth"])
             self._refuse_second_header(y_true, truth)
             is_scores = options.has_scores or predictions.values.ndim == 3 or bool(self._cell)
-            if not start and options.loss is None and not self.labels.allows_fractions():
+            if is_open and not self.labels.allows_fractions():
                 is_scores = is_scores or _has_fractions(predictions, in_every_column=True)
             if is_scores:
                 matrix = self._read_scores(as_numbers(predictions, options, locate["predictions"]))

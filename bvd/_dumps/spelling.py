@@ -1,6 +1,7 @@
 """What the text of a cell or of a header stands for."""
 
 import re
+import unicodedata
 from decimal import Decimal
 
 NUMBER = re.compile(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{1,3})?", re.ASCII)
@@ -13,11 +14,19 @@ _WORD = re.compile(r"[A-Z]+(?![a-z])|[^\W\d_][^\W\dA-Z_]*|\d+")
 
 
 def tidy(cell: str) -> str:
-    """Without the spaces around it, nor the quotes that a space hid from the parser."""
-    text = cell.strip()
+    """Without the spaces around it, nor the quotes that a space hid from the parser.
+
+    An accent may be saved as one character or as two, and becomes one.
+    """
+    text = cell.strip() if cell.isascii() else unicodedata.normalize("NFC", cell).strip()
     if cell[:1] == " " and len(text) > 1 and text[0] == text[-1] == '"':
         return text[1:-1].replace('""', '"').strip()
     return text
+
+
+def is_number(text: str) -> bool:
+    """With either decimal mark."""
+    return text.isdecimal() or NUMBER.fullmatch(text.replace(",", ".")) is not None
 
 
 def number_in(text: str) -> int | float | None:

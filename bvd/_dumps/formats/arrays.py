@@ -77,7 +77,7 @@ def open_npz(source: Source) -> ArraySheet:
     arrays = {}
     with source.seekable(mapped=False) as file, zipfile.ZipFile(file) as archive:
         _check_members(source.name, archive.namelist())
-        refuse_beyond_memory(sum(info.file_size for info in archive.infolist()), source.name)
+        refuse_beyond_memory(sum(info.file_size for info in archive.infolist()), "its arrays")
         for info in archive.infolist():
             key = info.filename.removesuffix(".npy")
             try:

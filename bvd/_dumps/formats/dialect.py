@@ -10,16 +10,16 @@ from itertools import chain
 from typing import NamedTuple
 
 from bvd._dumps.errors import DumpError, not_decodable, quoted
+from bvd._dumps.formats.first_rows import count_titles, judge_first_row, without_comment_mark
 from bvd._dumps.names import names_a_role
 from bvd._dumps.options import Options
 from bvd._dumps.sheet import Doubt, no_rows
 from bvd._dumps.source import HEAD_BYTES, Source
-from bvd._dumps.spelling import NA_WORDS, NUMBER, tidy
+from bvd._dumps.spelling import NUMBER, is_number, tidy
 
 # Where several fit, the comma comes late, since it may be a decimal mark.
 _SEPARATORS = "\t;|, "
 _SAMPLE_ROWS, _SAMPLE_CELLS, _FEWEST_ROWS = 60, 400, 8
-_COMMA_NUMBER = re.compile(r"[-+]?\d*,\d+(?:[eE][-+]?\d+)?", re.ASCII)
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}", re.ASCII)
 
 
@@ -89,29 +89,21 @@ def find_dialect(source: Source, options: Options, header: bool | None, is_alone
     text = read_head(source)
     dialect = _find_separator(text, options.separator, is_alone)
     rows = dialect.sample
-    if not rows:
+    if not any(cell.strip(" \t,;") for row in rows for cell in row.cells[:100]):
         raise no_rows(source.name)
 
-    body = {tidy(cell) for row in rows[len(rows) // 2 :] for cell in row.cells}
-    while len(rows) > 1 and _is_title(rows, dialect.width, body):
-        del rows[0]
-    first = [tidy(cell) for cell in rows[0].cells]
-    if first[0].startswith("#") and len(first[0]) > 1 and first[0] not in body:
-        first[0] = first[0][1:].strip()
-    elif first[0] == "#" and len(first) == dialect.width + 1:  # As np.savetxt writes a header.
-        del first[0]
-
-    cells = set(map(tidy, chain.from_iterable(row.cells for row in rows[1:])))
+    table = _tidied(rows, text)
+    n_titles = count_titles(table, [row.first_line for row in rows], dialect.width)
+    del rows[:n_titles], table[:n_titles]
+    first = without_comment_mark(table[0], dialect.width)
     if header is None:
-        header, dialect.doubt = _judge_first_row(first, cells, dialect.width, text)
+        header, dialect.doubt = judge_first_row(first, table[1:], text)
     if header:
-        del rows[0]
+        del rows[0], table[0]
         if not rows:
             raise no_rows(source.name)
         dialect.header = _fit(first, rows, dialect)
-    else:
-        cells.update(first)
-    dialect.decimal = options.decimal or _find_decimal(source.name, dialect, cells, options)
+    dialect.decimal = options.decimal or _find_decimal(source.name, dialect, table, options)
     return dialect
 
 
@@ -151,66 +143,9 @@ def _are_spaces_separators(rows: list[Row]) -> bool:
     return is_numbers or sum(map(names_a_role, rows[0].cells)) > 1
 
 
-def _is_title(rows: list[Row], width: int, body: set[str]) -> bool:
-    """Never a row that might be data, since to skip that would lose an example."""
-    cells = [tidy(cell) for cell in rows[0].cells]
-    filled = [cell for cell in cells if cell]
-    if not filled:
-        return True
-    if filled[0] in body or NUMBER.fullmatch(filled[0]):
-        return False
-    later = rows[1:_FEWEST_ROWS]
-    if any(len(row.cells) in (width, width - 1) and _names_roles(row, body) for row in later):
-        return len(cells) != width or len(filled) <= 2 or not any(map(names_a_role, cells))
-    if filled[0].startswith("#"):
-        return len(cells) != width + (cells[0] == "#") or rows[1].cells[0].startswith("#")
-    if width == 1:  # A blank line sets a title apart.
-        return rows[1].first_line > rows[0].first_line + 1 and " " in filled[0]
-    return (
-        len(filled) == 1
-        and not names_a_role(filled[0])
-        and cells[0] != ""
-        and (width > 2 or len(cells) == 1 or " " in filled[0])
-    )
-
-
-def _names_roles(row: Row, body: set[str]) -> bool:
-    cells = [tidy(cell) for cell in row.cells]
-    is_name = [names_a_role(cell) and cell.lower() not in ("true", "y") for cell in cells[:1000]]
-    return any(is_name) and not any(cell in body for cell in cells if names_a_role(cell))
-
-
-def _judge_first_row(first: list[str], body: set[str], width: int, text: str) -> tuple[bool, Doubt]:
-    """Whether it is a header, and if not, whether it might be."""
-    numbered = first[1:] if first[0] == "" and len(first) > 1 else first
-    body = {cell for cell in body if cell and cell.lower() not in NA_WORDS}
-    if numbered[-1] == str(len(numbered) - 1) and numbered == list(map(str, range(len(numbered)))):
-        is_unlike_body = bool(body) and not any(cell.lstrip("-").isdecimal() for cell in body)
-        is_text = is_unlike_body and not any(map(_is_number, body))
-        if numbered is not first or is_text or len(set(first) - body) > 3:
-            return True, "none"
-        return False, "slight" if len(first) == 1 else "real"
-
-    words = [cell for cell in first if cell and cell.lower() not in NA_WORDS]
-    words = [cell for cell in words if not _is_number(cell)]
-    new = [word for word in words if word not in body and word.lower() not in ("true", "false")]
-    if not new:
-        is_names = "true" in map(str.lower, words) and len(words) == 1 and "True" not in words
-        return False, "real" if is_names and words[0] not in body else "none"
-    if any(map(names_a_role, new)) and (body or len(first) > 1):
-        return True, "none"
-    is_all_new = len(new) == len(words) and len(words) >= sum(map(bool, first)) - 1
-    if is_all_new and body and all(map(_is_number, body)):
-        return True, "none"
-    if width == 1:
-        return False, "none" if text.count(new[0]) > 1 else "real"
-    if is_all_new and len(set(new)) == len(new) > 1:
-        return True, "none"
-    return False, "real"
-
-
-def _is_number(cell: str) -> bool:
-    return bool(NUMBER.fullmatch(cell) or _COMMA_NUMBER.fullmatch(cell))
+def _tidied(rows: list[Row], text: str) -> list[list[str]]:
+    has_spaces = " " in text or "\t" in text
+    return [list(map(tidy, row.cells)) if has_spaces else row.cells for row in rows]
 
 
 def _fit(header: list[str], rows: list[Row], dialect: Dialect) -> list[str]:
@@ -226,8 +161,9 @@ def _fit(header: list[str], rows: list[Row], dialect: Dialect) -> list[str]:
     return header
 
 
-def _find_decimal(name: str, dialect: Dialect, cells: set[str], options: Options) -> str:
-    with_commas = [cell for cell in cells if "," in cell and _COMMA_NUMBER.fullmatch(cell)]
+def _find_decimal(name: str, dialect: Dialect, table: list[list[str]], options: Options) -> str:
+    cells = set(chain.from_iterable(table))
+    with_commas = [cell for cell in cells if "," in cell and is_number(cell)]
     if not with_commas or options.as_text:
         return "."
     if dialect.separator != ";" and all(map(_THOUSANDS.fullmatch, with_commas)):
