@@ -1,34 +1,47 @@
 """The `bvd` command. Nothing heavy is imported until the arguments are known to be good."""
 
-import os
 import signal
 import sys
-from collections.abc import Sequence
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 from bvd._cli.arguments import parse_arguments
 from bvd._cli.messages import REFUSALS, explain, say
+
+_FAULT = 70  # EX_SOFTWARE of sysexits.h.
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Returns 0, or 1 if a dump was refused; bad arguments exit with 2."""
     arguments = parse_arguments(argv)
-    # Exiting by an exception removes whatever is half written.
-    before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
-        if arguments.command == "batch":
-            from bvd._cli.batch import run
-        else:
-            from bvd._cli.decompose import run
-        status = run(arguments)
-        sys.stdout.flush()
-        return status
+        with _unwinding_on_sigterm():
+            if arguments.command == "batch":
+                from bvd._cli.batch import run
+            else:
+                from bvd._cli.decompose import run
+            return run(arguments)
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
-    except BrokenPipeError:  # As after `| head`. Python would complain again as it exits.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except BrokenPipeError:  # As after `| head`.
         return 128 + signal.SIGPIPE
-    except REFUSALS as error:
+    except Exception as error:
+        is_refusal = isinstance(error, REFUSALS)
+        if sys.flags.dev_mode and not is_refusal:
+            raise
         say(f"bvd: error: {explain(error)}")
-        return 1
+        return 1 if is_refusal else _FAULT
+
+
+@contextmanager
+def _unwinding_on_sigterm() -> Iterator[None]:
+    """Exiting by an exception removes whatever is half written."""
+    if threading.current_thread() is not threading.main_thread():  # Only that may set a handler.
+        yield
+        return
+    before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        yield
     finally:
         signal.signal(signal.SIGTERM, before)

@@ -2,12 +2,14 @@
 
 import argparse
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NoReturn
 
 import bvd
-from bvd._cli.messages import printable
-from bvd._inputs.options import NAN_POLICIES, TIE_RULES
+from bvd._cli.messages import say
+from bvd._inputs.options import LOSSES, NAN_POLICIES, TIE_RULES, VALUE_LOSSES
+
+BATCH_FORMATS = ("csv", "tsv", "json", "jsonl", "parquet")
 
 _DECOMPOSE_EXAMPLES = """\
   bvd decompose predictions.csv                 a truth column, and a column per model
@@ -22,7 +24,8 @@ _BATCH_EXAMPLES = """\
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
-        self.exit(2, f"{self.prog}: error: {printable(message)}. See `{self.prog} --help`.\n")
+        say(f"{self.prog}: error: {message}. See `{self.prog} --help`.")
+        self.exit(2)
 
 
 def parse_arguments(argv: Sequence[str] | None) -> argparse.Namespace:
@@ -54,8 +57,11 @@ def parse_arguments(argv: Sequence[str] | None) -> argparse.Namespace:
 
     argv = sys.argv[1:] if argv is None else list(argv)
     if argv and argv[0] in commands.choices:  # Only a command's own parser takes paths after flags.
-        known = argparse.Namespace(command=argv[0])
-        return commands.choices[argv[0]].parse_intermixed_args(argv[1:], known)
+        command = commands.choices[argv[0]]
+        arguments = command.parse_intermixed_args(argv[1:], argparse.Namespace(command=argv[0]))
+        for conflict in _conflicts(arguments):
+            command.error(conflict)
+        return arguments
     return parser.parse_args(argv)
 
 
@@ -63,7 +69,7 @@ def _add_decompose(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("paths", nargs="+", metavar="PATH", help="files, globs or a folder; - is standard input")
     add("--format", choices=["table", "json", "csv"], default="table", help="(default: table)")
-    add("--per-example", metavar="FILE", help="write each example's terms, as CSV or .parquet")
+    add("--per-example", metavar="FILE", help="write each example's terms: .csv, .tsv or .parquet")
 
 
 def _add_batch(parser: argparse.ArgumentParser) -> None:
@@ -72,10 +78,11 @@ def _add_batch(parser: argparse.ArgumentParser) -> None:
     add("-o", "--output", metavar="FILE", help="the table (default: standard output)")
     add(
         "--format",
-        choices=["table", "json", "jsonl", "csv", "tsv", "parquet"],
+        choices=["table", *BATCH_FORMATS],
         help="(default: by the output's suffix, else csv; on standard output, table)",
     )
     add("--resume", action="store_true", help="keep the rows whose files and options are unchanged")
+    add = parser.add_mutually_exclusive_group().add_argument
     add("-j", "--jobs", type=_positive, metavar="N", help="processes (default: one per core)")
     add("--scheduler", metavar="ADDRESS", help="run on this Dask scheduler's workers instead")
 
@@ -102,9 +109,10 @@ def _add_shared(parser: argparse.ArgumentParser) -> None:
     add("--weight-column", **column, help="each example's weight")
     add("--model-axis", type=int, choices=[0, 1], help="0: a row per model; 1: a column per model")
 
-    add = parser.add_argument_group("what to measure").add_argument
-    losses = ["zero_one", "squared", "absolute", "log", "brier"]
-    add("--loss", type=_loss_name, choices=losses, help="(default: zero_one)")
+    add = parser.add_argument_group(
+        "what to measure", "Join a value that starts with a dash to its flag: --labels=-1,1."
+    ).add_argument
+    add("--loss", type=_loss_name, choices=LOSSES, help="(default: zero_one)")
     add("--costs", metavar="FILE", help="a cost matrix as the loss, with a row per true class")
     add("--from-logits", action="store_true", help="the scores are logits, not probabilities")
     add("--pos-label", metavar="LABEL", help="the class of one score per cell (default: greater)")
@@ -129,6 +137,38 @@ def _add_shared(parser: argparse.ArgumentParser) -> None:
     add("--encoding", metavar="NAME", help="for text that is neither UTF-8 nor UTF-16")
 
 
+def _conflicts(arguments: argparse.Namespace) -> Iterator[str]:
+    def given(*flags: str) -> list[str]:
+        values = (getattr(arguments, flag[2:].replace("-", "_"), None) for flag in flags)
+        pairs = zip(flags, values, strict=True)
+        return [flag for flag, value in pairs if value is not None and value is not False]
+
+    loss, confidence, threshold = arguments.loss, arguments.confidence, arguments.threshold
+    if arguments.costs and loss:
+        yield "--costs is a loss of its own. Leave --loss out"
+    if arguments.by and arguments.by_class:
+        yield "pass either --by or --by-class, and not both"
+    if loss in VALUE_LOSSES:
+        for flag in given("--by-class", "--labels", "--pos-label", "--threshold", "--from-logits"):
+            yield f"--loss {loss} takes real values, which have no classes. Leave {flag} out"
+    if loss in ("log", "brier") and threshold is not None:
+        yield f"--loss {loss} scores the probabilities themselves. Leave --threshold out"
+    if threshold is not None and not 0 <= threshold <= 1:
+        yield f"--threshold is {threshold}. Pass a probability from 0 to 1, also for logits"
+    if not arguments.interval:
+        for flag in given("--confidence", "--cluster-column"):
+            yield f"{flag} is for intervals. Pass --interval too"
+    if confidence is not None and not 0 < confidence < 1:
+        yield f"--confidence is {confidence}. Pass a level between 0 and 1, such as 0.95"
+    if given("--resume") and arguments.output in (None, "-"):
+        yield "--resume goes on with an earlier run's table. Name it with --output FILE"
+    n_piped = [*arguments.paths, arguments.truth, arguments.costs].count("-")
+    if n_piped and arguments.command == "batch":
+        yield "a batch cannot read standard input. Save it as a file"
+    if n_piped > 1:
+        yield "standard input can hold only one file. Save the others"
+
+
 def _positive(text: str) -> int:
     if not text.isdecimal() or not int(text):
         raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from 1 up")
@@ -142,4 +182,4 @@ def _loss_name(text: str) -> str:
 def _split(text: str) -> list[str]:
     import csv
 
-    return next(csv.reader([text], skipinitialspace=True))
+    return [label for row in csv.reader(text.splitlines(), skipinitialspace=True) for label in row]

@@ -1,4 +1,4 @@
-"""The rows that a batch has finished, kept beside its output for `--resume`.
+"""What a batch has finished, kept beside its output for `--resume`.
 
 It is JSON Lines, only ever appended to, so that a kill can spoil no more than the last line.
 """
@@ -6,79 +6,73 @@ It is JSON Lines, only ever appended to, so that a kill can spoil no more than t
 import fcntl
 import hashlib
 import json
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-import bvd
-from bvd._cli.job import Job
+from bvd._cli.output import naming_failures
 from bvd._cli.report import Row
-
-_FORMAT = 1
-
-
-def fingerprint(files: Iterable[str], job: Job) -> str | None:
-    """Changes with the files, the options and bvd's version. A pipe has none."""
-    stamps = [(file, _stamp(Path(file))) for file in files]
-    if any(stamp is None for _, stamp in stamps):
-        return None
-    return hashlib.sha256(ascii([_FORMAT, bvd.__version__, job, stamps]).encode()).hexdigest()
 
 
 class Journal:
     def __init__(self, output: str) -> None:
-        self._output = Path(output).resolve()
-        self._path = self._output.with_name(f".{self._output.name}.journal")
-        self._entries: list[dict[str, Any]] = []
-        with suppress(FileNotFoundError):
-            for line in self._path.read_bytes().splitlines():
-                with suppress(ValueError):
-                    self._entries += [entry for entry in [json.loads(line)] if type(entry) is dict]
+        self._output = output
+        target = Path(output).resolve()
+        self._path = target.with_name(f".{target.name}.journal")
+        self.finished: dict[str, list[Row]] = {}
+        """By each dump's fingerprint."""
+        self._digests: set[str] = set()
+        for line in self._path.read_bytes().splitlines() if self._path.is_file() else []:
+            with suppress(ValueError, TypeError):
+                match json.loads(line):
+                    case {"dump": str(fingerprint), "rows": list(rows)}:
+                        self.finished[fingerprint] = rows
+                    case {"wrote": str(digest)}:
+                        self._digests.add(digest)
 
-    def wrote_output(self) -> bool:
-        """Whether the output is still just as an earlier run left it, and so is no dump."""
-        stamp = _stamp(self._output)
-        return stamp is not None and any(entry.get("output") == stamp for entry in self._entries)
+    def wrote(self, path: str) -> bool:
+        """Whether the file is just as an earlier run left it, and so is no dump."""
+        if not self._digests or not Path(path).is_file():
+            return False
+        with Path(path).open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest() in self._digests
 
-    def finished(self) -> dict[str, list[Row]]:
-        """By fingerprint."""
-        return {entry["key"]: entry["rows"] for entry in self._entries if "rows" in entry}
+    @contextmanager
+    def recording(self, resume: bool) -> Iterator[None]:
+        with naming_failures(self._path):
+            self._file = self._path.open("ab", buffering=0)
+        with self._file:
+            self._lock()
+            if resume:
+                self._write("\n")  # After a kill, the last line may have no end.
+            else:
+                self._file.truncate(0)
+                for digest in self._digests:
+                    self._append(wrote=digest)
+            yield
 
-    def open(self, keep: bool) -> None:
-        self._file = self._path.open("ab", buffering=0)
+    def add_rows(self, fingerprint: str, rows: list[Row]) -> None:
+        self._append(dump=fingerprint, rows=rows)
+
+    def add_file(self, contents: bytes) -> None:
+        """Before it is written, so that no kill can come between."""
+        self._append(wrote=hashlib.sha256(contents).hexdigest())
+
+    def _lock(self) -> None:
         try:
             fcntl.lockf(self._file, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except (BlockingIOError, PermissionError):
-            self._file.close()
             raise ValueError(
                 f"Another `bvd batch` is writing {self._output}. Wait for it, or choose another "
                 "--output."
             ) from None
-        is_ours = self.wrote_output()
-        if keep:
-            self._file.write(b"\n")  # After a kill, the last line may have no end.
-        else:
-            self._file.truncate(0)
-        if is_ours:
-            self.note_output()
+        except OSError:  # Some network file systems have no locks.
+            pass
 
-    def close(self) -> None:
-        self._file.close()
+    def _append(self, **entry: Any) -> None:
+        self._write(json.dumps(entry) + "\n")
 
-    def add(self, key: str, rows: list[Row]) -> None:
-        self._append({"key": key, "rows": rows})
-
-    def note_output(self) -> None:
-        self._append({"output": _stamp(self._output)})
-
-    def _append(self, entry: dict[str, Any]) -> None:
-        self._file.write(json.dumps(entry).encode() + b"\n")
-
-
-def _stamp(path: Path) -> list[int] | None:
-    if not path.is_file():
-        return None
-    status = path.stat()
-    # Unlike the time of modification, that of change cannot be copied from another file.
-    return [status.st_size, status.st_mtime_ns, status.st_ctime_ns]
+    def _write(self, text: str) -> None:
+        with naming_failures(self._path):
+            self._file.write(text.encode())

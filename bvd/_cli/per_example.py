@@ -1,5 +1,8 @@
 """Writes each example's terms, a block at a time."""
 
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import IO, Any
 
 import numpy as np
@@ -8,72 +11,108 @@ from numpy.typing import NDArray
 from pyarrow import csv
 
 import bvd
-from bvd._cli.report import inert
+from bvd._cli.output import table_format, writing
+from bvd._cli.report import SEPARATORS, inert
 from bvd._dumps import arrow
 from bvd._dumps.grid import Grid
+from bvd._dumps.keys import to_array
 from bvd._dumps.reader import Examples
 
+Sink = Callable[[pa.RecordBatch], None]
 
-class ExampleWriter:
-    def __init__(self, file: IO[bytes], name: str) -> None:
-        self._file, self._name = file, name
-        self._is_parquet = name.lower().endswith((".parquet", ".pq"))
-        self._parquet: Any = None
-        self._n_written = 0
 
-    def write(self, examples: Examples, terms: bvd.ExampleDecomposition) -> None:
-        positions = np.arange(self._n_written, self._n_written + len(terms.loss))
-        columns = {"id": self._keys(examples.ids) if examples.ids else arrow.from_numpy(positions)}
-        if examples.groups:
-            columns["group"] = self._keys(examples.groups)
-        if examples.sample_weight:
-            columns["sample_weight"] = arrow.from_numpy(examples.sample_weight.values)
-        columns |= {name: self._cells(values) for name, values in terms._columns().items()}
-        batch = pa.RecordBatch.from_arrays(list(columns.values()), list(columns))
-        if self._is_parquet:
-            self._write_parquet(batch)
-        else:
-            separator = "\t" if self._name.lower().endswith(".tsv") else ","
-            options = csv.WriteOptions(include_header=not self._n_written, delimiter=separator)
-            csv.write_csv(batch, self._file, options)
-        self._n_written += len(positions)
+@contextmanager
+def example_writer(path: str) -> Iterator[Callable[[Examples, bvd.ExampleDecomposition], None]]:
+    form = table_format("--per-example", path, [*SEPARATORS, "parquet"])
+    n_written = 0
 
-    def close(self) -> None:
-        if self._parquet:
-            self._parquet.close()
+    def write(examples: Examples, terms: bvd.ExampleDecomposition) -> None:
+        nonlocal n_written
+        sink(_as_batch(examples, terms, n_written))
+        n_written += len(terms.loss)
 
-    def _write_parquet(self, batch: pa.RecordBatch) -> None:
-        from pyarrow.parquet import ParquetWriter
+    with (
+        writing(path) as file,
+        _parquet_sink(file) if form == "parquet" else _csv_sink(file, SEPARATORS[form]) as sink,
+    ):
+        yield write
 
-        self._parquet = self._parquet or ParquetWriter(self._file, batch.schema)
-        try:
-            self._parquet.write_batch(batch.cast(self._parquet.schema))
-        except pa.ArrowInvalid:
-            raise ValueError(
-                f"The ids or labels are integers at first and text later, and {self._name} can "
-                "hold only one type in a column. Write a CSV file instead."
-            ) from None
 
-    def _keys(self, keys: Grid) -> pa.Array:
-        if keys.tokens is None:
-            return arrow.from_numpy(keys.values.astype(np.result_type(keys.values, np.int64)))
-        return self._texts(keys.tokens.take(arrow.from_numpy(keys.values)).to_pylist())
+@contextmanager
+def _csv_sink(file: IO[bytes], separator: str) -> Iterator[Sink]:
+    options = csv.WriteOptions(delimiter=separator)
 
-    def _cells(self, values: NDArray[Any]) -> pa.Array:
-        if values.dtype.hasobject:
-            labels = values.tolist()
-            distinct = set(labels) - {None}
-            if not all(type(label) is int and abs(label) < 2**63 for label in distinct):
-                return self._texts(["" if label is None else str(label) for label in labels])
-            numbers = np.array([label or 0 for label in labels], np.int64)
-            return arrow.from_numpy(numbers, np.array([label is None for label in labels]))
-        if values.dtype.kind == "f":
-            return arrow.from_numpy(values.astype(np.float64, copy=False), np.isnan(values))
-        return arrow.from_numpy(values.astype(np.int64) if values.dtype.kind == "i" else values)
+    def write(batch: pa.RecordBatch) -> None:
+        columns = [_inert(each) if each.type == pa.string() else each for each in batch.columns]
+        csv.write_csv(pa.RecordBatch.from_arrays(columns, batch.schema.names), file, options)
+        options.include_header = False
 
-    def _texts(self, texts: list[str]) -> pa.Array:
-        coded = arrow.from_texts(texts)
-        if self._is_parquet:
-            return coded
-        coded = coded.dictionary_encode()
-        return arrow.from_texts(list(map(inert, coded.dictionary.to_pylist()))).take(coded.indices)
+    yield write
+
+
+@contextmanager
+def _parquet_sink(file: IO[bytes]) -> Iterator[Sink]:
+    """A column has one type, and the last block may be the first with text. So blocks wait."""
+    from pyarrow.parquet import ParquetWriter
+
+    blocks: list[tuple[pa.Schema, int]] = []
+    with tempfile.TemporaryFile(prefix="bvd-") as waiting:
+        yield lambda batch: blocks.append((batch.schema, waiting.write(batch.serialize())))
+        common = pa.schema(
+            fields[0] if len(set(fields)) == 1 else fields[0].with_type(pa.string())
+            for fields in zip(*(schema for schema, _ in blocks), strict=True)
+        )
+        waiting.seek(0)
+        with ParquetWriter(file, common) as writer:
+            for schema, size in blocks:
+                batch = pa.ipc.read_record_batch(waiting.read(size), schema)
+                writer.write_batch(batch if schema == common else batch.cast(common))
+
+
+def _as_batch(examples: Examples, terms: bvd.ExampleDecomposition, start: int) -> pa.RecordBatch:
+    positions = Grid(np.arange(start, start + len(terms.loss)))
+    columns = {"id": _from_keys(examples.ids or positions)}
+    if examples.groups:
+        columns["group"] = _from_keys(examples.groups)
+    if examples.sample_weight:
+        columns["sample_weight"] = _from_cells(examples.sample_weight.values.astype(np.float64))
+    columns |= {name: _from_cells(values) for name, values in terms._columns().items()}
+    return pa.RecordBatch.from_arrays(list(columns.values()), list(columns))
+
+
+def _from_keys(keys: Grid) -> pa.Array:
+    if keys.tokens is None:
+        return _from_cells(to_array(keys))
+    return keys.tokens.take(arrow.from_numpy(keys.values))
+
+
+def _from_cells(values: NDArray[Any]) -> pa.Array:
+    """In the widest type of their kind, so that all blocks agree. NaN and None become null."""
+    if values.dtype.hasobject:
+        return _from_labels(values.tolist())
+    if values.dtype.kind == "f":
+        return arrow.from_numpy(values.astype(np.float64, copy=False), np.isnan(values))
+    is_small = values.dtype.kind in "iu" and np.can_cast(values.dtype, np.int64)
+    return arrow.from_numpy(values.astype(np.int64, copy=False) if is_small else values)
+
+
+def _from_labels(labels: list[Any]) -> pa.Array:
+    distinct = [label for label in set(labels) if label is not None]
+    numbers = np.array(distinct)
+    if numbers.dtype.kind in "bif" and numbers.tolist() == distinct:
+        dictionary = arrow.from_numpy(numbers)
+    else:
+        dictionary = arrow.from_texts(list(map(str, distinct)))
+    positions = {None: -1} | {label: i for i, label in enumerate(distinct)}
+    codes = np.fromiter(map(positions.__getitem__, labels), np.int32, len(labels))
+    return dictionary.take(arrow.from_numpy(codes, codes < 0))
+
+
+def _inert(texts: pa.Array) -> pa.Array:
+    import pyarrow.compute as pc
+
+    # Plain ids, of which there may be millions, are spared the trip through Python.
+    if not pc.any(pc.match_substring_regex(texts, r"^\W|[^ -~]")).as_py():
+        return texts
+    coded = texts.dictionary_encode()
+    return arrow.from_texts(list(map(inert, coded.dictionary.to_pylist()))).take(coded.indices)

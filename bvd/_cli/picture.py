@@ -1,10 +1,12 @@
 """Draws `--plot`."""
 
+import io
+import warnings
 from collections.abc import Mapping
-from pathlib import Path
 
 import bvd
-from bvd._cli.output import writing
+from bvd._cli.messages import printable, say
+from bvd._cli.output import suffix_of
 from bvd._extras import needs_extra
 
 
@@ -12,22 +14,24 @@ def check_plot(path: str | None) -> None:
     """Before any work."""
     if path is None:
         return
-    with needs_extra("plot", "--plot"):
-        from matplotlib.backend_bases import FigureCanvasBase
-
-    if _format_of(path) not in FigureCanvasBase.get_supported_filetypes():
+    if suffix_of(path) not in ("png", "pdf", "svg"):
         raise ValueError(f"--plot is {path}. End its name in .png, .pdf or .svg.")
-
-
-def draw(results: Mapping[str, bvd.Decomposition], path: str) -> None:
-    import matplotlib
+    with needs_extra("plot", "--plot"):
+        import matplotlib
 
     matplotlib.use("agg")  # There may be no screen.
-    figure = bvd.plot.bars(results).get_figure(root=True)
-    assert figure is not None
-    with writing(path) as file:
-        figure.savefig(file, format=_format_of(path), dpi=200)
 
 
-def _format_of(path: str) -> str:
-    return Path(path).suffix[1:].lower()
+def draw(results: Mapping[str, bvd.Decomposition], path: str) -> bytes:
+    """The contents for a file of this name."""
+    from matplotlib import pyplot
+
+    picture = io.BytesIO()
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", UserWarning)
+        bvd.plot.bars({printable(name): result for name, result in results.items()})
+        pyplot.gcf().savefig(picture, format=suffix_of(path), dpi=200)
+        pyplot.close()
+    if caught:  # Mostly one for each letter that the font lacks.
+        say(f"bvd: warning: {path}: {caught[0].message}")
+    return picture.getvalue()

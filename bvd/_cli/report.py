@@ -1,11 +1,14 @@
-"""Results as rows, and rows as text."""
+"""Results as rows, and rows in each format."""
 
 import csv
 import io
 import json
 from collections.abc import Sequence
 from dataclasses import fields
+from itertools import zip_longest
 from typing import Any
+
+import pyarrow as pa
 
 import bvd
 from bvd._cli.job import Job, Outcome
@@ -18,8 +21,10 @@ from bvd._tables import format_for
 Row = dict[str, Any]
 
 RESULT_FIELDS = [field.name for field in fields(bvd.Decomposition)]
+SEPARATORS = {"csv": ",", "tsv": "\t"}
 _BOUNDS = [(term, end) for term in TERMS + SPLIT for end in ("low", "high")]
-_SHOWN_TERMS = ("loss", "bias", "net_variance", "variance")
+_SHOWN_TERMS = ("loss", "noise_effect", "bias", "net_variance", "variance")
+_TEXT_COLUMNS = ("dump", "group", "loss_name", "ties", "error", "notes")
 _FORMULA_STARTS = ("=", "+", "-", "@")
 
 
@@ -49,35 +54,62 @@ def as_sum(outcome: Outcome) -> str:
     """For people: the terms as they add up, and then any groups and intervals."""
     sections = [repr(outcome.whole)]
     if outcome.groups:
-        sections.append(as_table(rows_of(outcome)[1:], ["group"]).rstrip())
+        sections.append(_as_table(rows_of(outcome)[1:], ["group"]).rstrip())
     if outcome.intervals:
         sections.append(repr(outcome.intervals))
     return "\n\n".join(sections) + "\n"
 
 
-def as_table(rows: Sequence[Row], columns: Sequence[str]) -> str:
+def render(rows: Sequence[Row], columns: Sequence[str], form: str) -> str | bytes:
+    if form == "table":
+        return _as_table(rows, columns)
+    if form == "parquet":
+        return _as_parquet(rows, columns)
+    if form in SEPARATORS:
+        return _as_delimited(rows, columns, SEPARATORS[form])
+    records = [{name: row.get(name) for name in columns} for row in rows]
+    if form == "jsonl":
+        return "".join(json.dumps(record) + "\n" for record in records)
+    return json.dumps(records, indent=2) + "\n"
+
+
+def inert(text: str) -> str:
+    """A cell that neither a spreadsheet nor a terminal will act on."""
+    text = printable(text, keep="\t\n")
+    is_formula = text.lstrip().startswith(_FORMULA_STARTS) and not NUMBER.fullmatch(text)
+    return f"'{text}" if is_formula else text
+
+
+def _as_table(rows: Sequence[Row], columns: Sequence[str]) -> str:
     """For people. Of `columns`, it shows those that name a row."""
     keys = [name for name in ("dump", "group") if name in columns]
-    spec = format_for(max((row.get("loss") or 0.0 for row in rows), default=0.0))
-    table = [[*keys, "examples", "models", *(term.replace("_", " ") for term in _SHOWN_TERMS)]]
+    has_noise = any(row.get("noise_effect") for row in rows)
+    terms = [term for term in _SHOWN_TERMS if has_noise or term != "noise_effect"]
+    spec = format_for(max(row.get("loss", 0.0) for row in rows))
+
+    def figure(row: Row, term: str) -> str:
+        high = row.get(f"{term}_high")
+        return f"{row[term]:{spec}}" + ("" if high is None else f" ± {high - row[term]:{spec}}")
+
+    table = [[*keys, "examples", "models", *(term.replace("_", " ") for term in terms)]]
     for row in rows:
-        cells = [printable(row.get(key) or "") for key in keys]
-        if not row.get("error"):
+        cells = [printable(row.get(key, "")) for key in keys]
+        if "error" not in row:
             cells += [f"{row['n_examples']:,}", f"{row['n_models']:,}"]
-            cells += [f"{row[term]:{spec}}" for term in _SHOWN_TERMS]
+            cells += [figure(row, term) for term in terms]
         table.append(cells)
-    widths = [max(len(cells[i]) for cells in table if i < len(cells)) for i in range(len(table[0]))]
+    widths = [max(map(len, column)) for column in zip_longest(*table, fillvalue="")]
     lines = []
     for cells, row in zip(table, [{}, *rows], strict=True):
-        sides = "<" * len(keys) + ">" * len(cells)
         padded = [
-            f"{cell:{side}{width}}" for cell, side, width in zip(cells, sides, widths, strict=False)
+            cell.ljust(widths[i]) if i < len(keys) else cell.rjust(widths[i])
+            for i, cell in enumerate(cells)
         ]
-        lines.append("  ".join([*padded, printable(row.get("error") or "")]).rstrip() + "\n")
+        lines.append("  ".join([*padded, printable(row.get("error", ""))]).rstrip() + "\n")
     return "".join(lines)
 
 
-def as_delimited(rows: Sequence[Row], columns: Sequence[str], separator: str = ",") -> str:
+def _as_delimited(rows: Sequence[Row], columns: Sequence[str], separator: str) -> str:
     text = io.StringIO()
     writer = csv.writer(text, delimiter=separator, lineterminator="\n")
     writer.writerow(columns)
@@ -87,15 +119,17 @@ def as_delimited(rows: Sequence[Row], columns: Sequence[str], separator: str = "
     return text.getvalue()
 
 
-def as_json(rows: Sequence[Row], columns: Sequence[str], lines: bool) -> str:
-    records = [{name: row.get(name) for name in columns} for row in rows]
-    if lines:
-        return "".join(json.dumps(record) + "\n" for record in records)
-    return json.dumps(records, indent=2) + "\n"
+def _as_parquet(rows: Sequence[Row], columns: Sequence[str]) -> bytes:
+    import pyarrow.parquet
 
+    def column(name: str) -> pa.Array:
+        """Its type does not depend on its cells, which may all be null."""
+        cells = [row.get(name) for row in rows]
+        if name in _TEXT_COLUMNS:
+            encoded = [cell and cell.encode(errors="backslashreplace") for cell in cells]
+            return pa.array(encoded, pa.string())
+        return pa.array(cells, pa.int64() if name.startswith("n_") else pa.float64())
 
-def inert(text: str) -> str:
-    """Text that neither a spreadsheet nor a terminal will act on."""
-    text = printable(text)
-    is_formula = text.lstrip().startswith(_FORMULA_STARTS) and not NUMBER.fullmatch(text)
-    return f"'{text}" if is_formula else text
+    file = io.BytesIO()
+    pyarrow.parquet.write_table(pa.table({name: column(name) for name in columns}), file)
+    return file.getvalue()

@@ -1,108 +1,142 @@
 """Runs tasks in other processes, so that one which dies takes no other with it."""
 
+import gc
 import multiprocessing
 import os
 import signal
 import sys
 import threading
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import (
-    FIRST_COMPLETED,
-    BrokenExecutor,
-    Executor,
-    Future,
-    ProcessPoolExecutor,
-    wait,
-)
-from contextlib import AbstractContextManager, contextmanager
-from typing import Any, TypeVar
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
+from functools import partial
+from multiprocessing.connection import Connection, wait
+from typing import Any, NamedTuple, TypeVar
 
+from bvd._cli.messages import say
 from bvd._extras import needs_extra
 from bvd._threads import default_thread_count
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
-Pool = Callable[[], AbstractContextManager[tuple[Executor, int]]]
-"""Opens an executor, and says how many tasks keep it busy."""
+Task = Sequence[Any]
+Work = Callable[[Task], list[Any]]
+Finished = Generator[tuple[Task, list[Any] | None], None, None]
+"""Each task as it ends, with a result for each of its items, or None if its worker died."""
+
+
+class Pool(NamedTuple):
+    run: Callable[[Work, Sequence[Task]], Finished]
+    n_workers: int
 
 
 def run_all(
     work: Callable[[Sequence[Item]], list[Result]], tasks: Sequence[Sequence[Item]], pool: Pool
-) -> Iterator[tuple[Item, Result | None]]:
-    """Each item with its result, as they finish. None says that it killed its worker."""
-    waiting: deque[Sequence[Item]] = deque(tasks)
-    suspects: deque[Item] = deque()
-    while waiting or suspects:
-        with pool() as (executor, n_at_once):
-            # The items that were running when a worker died are tried again, each by itself.
-            while suspects:
-                item = suspects.popleft()
-                future = executor.submit(work, [item])
-                yield item, None if future.exception() else future.result()[0]
-                if isinstance(future.exception(), BrokenExecutor):
-                    break
-            else:
-                yield from _run_until_broken(work, waiting, suspects, executor, n_at_once)
-
-
-def _run_until_broken(
-    work: Callable[[Sequence[Item]], list[Result]],
-    waiting: deque[Sequence[Item]],
-    suspects: deque[Item],
-    executor: Executor,
-    n_at_once: int,
-) -> Iterator[tuple[Item, Result]]:
-    running: dict[Future[list[Result]], Sequence[Item]] = {}
-    while running or (waiting and not suspects):
-        while waiting and not suspects and len(running) < n_at_once:
-            task = waiting.popleft()
-            try:
-                running[executor.submit(work, task)] = task
-            except BrokenExecutor:
-                suspects += task
-        for future in wait(running, return_when=FIRST_COMPLETED).done:
-            task = running.pop(future)
-            if future.exception():
+) -> Generator[tuple[Item, Result | None], None, None]:
+    """Each item with its result, as they finish. None says that it kills its worker."""
+    suspects: list[Item] = []
+    with closing(pool.run(work, tasks)) as finished:
+        for task, results in finished:
+            if results is None:
                 suspects += task
             else:
-                yield from zip(task, future.result(), strict=True)
+                yield from zip(task, results, strict=True)
+    for item in suspects:  # By itself, it has all the memory and nothing else to blame.
+        [(_, results)] = pool.run(work, [[item]])
+        yield item, results[0] if results else None
+
+
+def local_pool(n_processes: int | None) -> Pool:
+    n_processes = n_processes or default_thread_count()
+    return Pool(partial(_run_locally, n_processes), n_processes)
 
 
 @contextmanager
-def local_pool(n_processes: int) -> Iterator[tuple[Executor, int]]:
-    # Forked workers need not import NumPy and pyarrow again.
-    context = multiprocessing.get_context("fork" if sys.platform == "linux" else None)
-    n_threads = max(1, default_thread_count() // n_processes)
-    others = set(multiprocessing.active_children())
-    with ProcessPoolExecutor(n_processes, context, _start_worker, (n_threads,)) as executor:
-        try:
-            yield executor, 3 * n_processes
-        except BaseException:
-            for process in set(multiprocessing.active_children()) - others:
-                process.kill()
-            raise
-
-
-@contextmanager
-def dask_pool(address: str) -> Iterator[tuple[Executor, int]]:
+def dask_pool(address: str) -> Iterator[Pool]:
     with needs_extra("dask", "--scheduler"):
         import distributed
 
-    connect: Any = distributed.Client
+    dask: Any = distributed  # It has no annotations.
+
+    def run(work: Work, tasks: Sequence[Task]) -> Finished:
+        futures = {client.submit(partial(work, task), pure=False): task for task in tasks}
+        for future in dask.as_completed(futures, loop=client.loop):
+            try:
+                results = future.result()
+            except dask.KilledWorker:
+                results = None
+            except Exception as error:
+                raise OSError(
+                    f"The cluster at {address} failed with {error!r}. Check that it is running, "
+                    "and that its workers have this version of bvd."
+                ) from None
+            yield futures[future], results
+
     try:
-        client = connect(address, set_as_default=False)
+        client = dask.Client(address, set_as_default=False)
     except (OSError, ValueError) as error:
-        raise OSError(f"No Dask scheduler answers at {address}: {error}") from None
+        raise OSError(
+            f"No Dask scheduler answers at {address}: {error}. Check --scheduler ADDRESS."
+        ) from None
     with client:
-        yield client.get_executor(pure=False), max(256, 4 * sum(client.nthreads().values()))
+        if not (n_threads := sum(client.nthreads().values())):
+            say(f"Waiting for a worker to join {address}.")
+        yield Pool(run, max(1, n_threads))
 
 
-def _start_worker(n_threads: int) -> None:
-    os.environ["OMP_NUM_THREADS"] = str(n_threads)
+def _run_locally(n_processes: int, work: Work, tasks: Sequence[Task]) -> Finished:
+    """A pipe to each worker shows which one died. In a `ProcessPoolExecutor` all would fail."""
+    # Forked workers need not import NumPy and pyarrow again.
+    context: Any = multiprocessing.get_context("fork" if sys.platform == "linux" else None)
+    n_threads = max(1, default_thread_count() // min(n_processes, len(tasks)))
+    waiting = deque(tasks)
+    processes: dict[Any, multiprocessing.Process] = {}
+    running: dict[Any, Task] = {}
+
+    def start() -> Connection:
+        ours, theirs = multiprocessing.Pipe()
+        with theirs:
+            process = context.Process(target=_serve, args=(work, theirs, n_threads), daemon=True)
+            process.start()
+        processes[ours] = process
+        return ours
+
+    def feed(pipe: Connection) -> None:
+        running[pipe] = waiting.popleft()
+        with suppress(OSError):  # If it has died, reading from it will show that.
+            pipe.send(running[pipe])
+
+    def stop(pipe: Connection) -> None:
+        processes[pipe].kill()
+        processes.pop(pipe).join()
+        pipe.close()
+
+    try:
+        while waiting or running:
+            while waiting and len(running) < n_processes:
+                feed(start())
+            pipe: Any = wait(list(running))[0]
+            task, results = running.pop(pipe), None
+            with suppress(EOFError, OSError):
+                results = pipe.recv()
+            if waiting and results is not None:
+                feed(pipe)
+            else:
+                stop(pipe)
+            yield task, results
+    finally:
+        for pipe in list(processes):
+            stop(pipe)
+
+
+def _serve(work: Work, pipe: Connection, n_threads: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent decides what Ctrl-C means.
-    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    os.environ["OMP_NUM_THREADS"] = str(n_threads)
+    gc.freeze()  # To visit the parent's objects would copy their pages.
     threading.Thread(target=_exit_with_parent, daemon=True).start()
+    with suppress(EOFError, OSError):
+        while True:
+            pipe.send(work(pipe.recv()))
 
 
 def _exit_with_parent() -> None:
