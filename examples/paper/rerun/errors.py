@@ -1,0 +1,2 @@
+class InputError(Exception):
+    """A problem that the user can mend. The message names the place and the way out."""
