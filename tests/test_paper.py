@@ -42,13 +42,13 @@ from rerun import (  # noqa: E402
 needs_uci = pytest.mark.skipif(not UCI.is_dir(), reason="needs the UCI data")
 
 
-def mixed(n_rows=420, noise=0.2):
+def mixed(n_rows=420):
     """Three classes, from two numeric and three symbolic attributes, all with gaps."""
     rng = np.random.default_rng(0)
     X = np.column_stack([rng.normal(0, [1, 50], (n_rows, 2)), rng.integers(0, 3, (n_rows, 3))])
     y = ((X[:, 0] > 0) + X[:, 2] * (X[:, 1] > 0)).astype(np.intp) % 3
-    y = np.where(rng.random(n_rows) < noise, rng.integers(0, 3, n_rows), y)
-    X[rng.random(X.shape) < noise / 2] = np.nan
+    y = np.where(rng.random(n_rows) < 0.2, rng.integers(0, 3, n_rows), y)
+    X[rng.random(X.shape) < 0.1] = np.nan
     return datasets.Dataset("mixed", X, y, (0, 0, 3, 3, 3), 3)
 
 
@@ -128,18 +128,15 @@ def walked_predictions(dataset, depths):
 @pytest.fixture(
     params=[
         "mixed",
-        "perfect",  # Boosting stops at the first tree, which has no error.
-        "iris",  # Boosting stops part of the way.
+        "symbolic",  # Boosting stops part of the way.
+        "iris",  # Boosting stops at the first tree, which has no error.
         pytest.param("audiology", marks=needs_uci),
         pytest.param("primary-tumor", marks=needs_uci),
     ]
 )
 def dataset(request):
-    if request.param == "mixed":
-        return mixed()
-    if request.param == "perfect":
-        return replace(mixed(), X=mixed().y[:, None].astype(float), n_symbols=(3,))
-    return datasets.load(None if request.param == "iris" else UCI, [request.param])[0]
+    at_hand = {"mixed": mixed(), "symbolic": symbolic(), "iris": shipped("iris")}
+    return at_hand.get(request.param) or datasets.load(UCI, [request.param])[0]
 
 
 def test_j48_is_pruned_as_in_weka(in_java, dataset):

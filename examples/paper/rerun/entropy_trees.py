@@ -10,7 +10,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 from rerun.datasets import Dataset, Integers
 from rerun.encoding import one_hot_symbols, scaled_numbers
-from rerun.voting import running_winners
+from rerun.voting import winners_after
 
 NAME = "scikit-learn's entropy trees (not C4.5)"
 
@@ -40,7 +40,7 @@ def by_round(dataset: Dataset, train: Integers, test: Integers, rounds: Sequence
     (sample, queries), y = _encode(dataset, train, test), dataset.y[train]
     weights = np.ones(len(y))
     votes: list[Integers] = []
-    says: list[float] = []
+    vote_weights: list[float] = []
     for _ in range(max(rounds)):
         tree = _new_tree().fit(sample, y, sample_weight=weights)
         is_wrong = tree.predict(sample) != y
@@ -49,13 +49,12 @@ def by_round(dataset: Dataset, train: Integers, test: Integers, rounds: Sequence
             break
         odds = (1 - error) / error
         votes.append(tree.predict(queries))
-        says.append(np.log(odds))
+        vote_weights.append(np.log(odds))
         weights[is_wrong] *= odds
         weights /= weights.mean()
     if not votes:
-        votes, says = [tree.predict(queries)], [1]
-    winners = running_winners(np.array(votes), says, dataset.n_classes)
-    return winners[np.minimum(rounds, len(votes)) - 1]
+        votes, vote_weights = [tree.predict(queries)], [1]
+    return winners_after(rounds, np.array(votes), vote_weights, dataset.n_classes)
 
 
 def _new_tree() -> DecisionTreeClassifier:

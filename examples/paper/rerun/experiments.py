@@ -1,6 +1,7 @@
 """The four experiments: a learner, and the values along which bvd decomposes its loss."""
 
 import math
+import warnings
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from types import ModuleType
@@ -44,17 +45,20 @@ def measure(
     def predict(train: Integers, _: Integers, test: Integers, values: Any) -> Iterable[Integers]:
         return experiment.learner(dataset, train, test, values)
 
-    # bvd resamples row numbers, so that the rows themselves cross into Java only once.
-    return bvd.study.sweep(
-        predict,
-        np.arange(len(dataset.y)),
-        dataset.y,
-        param_name="values",
-        param_range=experiment.values,
-        all_at_once=True,
-        n_rounds=n_samples,
-        labels=range(dataset.n_classes),
-        ties="lowest",
-        random_state=split,
-        progress=False,
-    ).decompositions
+    with warnings.catch_warnings():
+        # On a data set as easy as mushroom, no variance is a result and not a mistake.
+        warnings.filterwarnings("ignore", "All the models .*made identical predictions")
+        # bvd resamples row numbers, so that the rows themselves cross into Java only once.
+        return bvd.study.sweep(
+            predict,
+            np.arange(len(dataset.y)),
+            dataset.y,
+            param_name="values",
+            param_range=experiment.values,
+            all_at_once=True,
+            n_rounds=n_samples,
+            labels=range(dataset.n_classes),
+            ties="lowest",
+            random_state=split,
+            progress=False,
+        ).decompositions

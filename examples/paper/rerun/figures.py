@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import PercentFormatter
 
 import bvd
 from rerun.trends import TERMS
@@ -19,12 +18,13 @@ _FIGURES = {
     "knn": ("k", ["audiology", "chess"]),
 }
 _N_PANELS = 2
+_N_BANDS = 3  # L, B and V. Bands for Vu and Vb too would hide them.
 
 
 def draw_all(results: pd.DataFrame, output: Path) -> None:
     for name, rows in results.groupby("experiment"):
         if name in _FIGURES:
-            draw(rows).savefig(output / f"paper_{name}.png", dpi=90)
+            draw(rows).savefig(output / f"paper_{name}.png", dpi=85)
 
 
 def draw(rows: pd.DataFrame) -> Figure:
@@ -32,9 +32,9 @@ def draw(rows: pd.DataFrame) -> Figure:
     first = rows.iloc[0]
     xlabel, wanted = _FIGURES[first["experiment"]]
     names = sorted(set(rows["dataset"]), key=lambda name: (name not in wanted, name))[:_N_PANELS]
-    figure = Figure(figsize=(10, 4), layout="constrained")
+    figure = Figure(figsize=(11, 4.2), layout="constrained")
     figure.suptitle(
-        f"{first['learner']}: mean and range over {rows['split'].nunique()} split(s)",
+        f"{first['learner']}: mean and range over the splits (n = {rows['split'].nunique()})",
         fontsize="medium",
     )
     for name, ax in zip(names, figure.subplots(1, len(names), squeeze=False)[0], strict=True):
@@ -60,9 +60,9 @@ def _draw_panel(rows: pd.DataFrame, xlabel: str, ax: Axes) -> None:
     low, high = by_value[list(TERMS.values())].min(), by_value[list(TERMS.values())].max()
     ax.update_datalim([(values[0], high["loss"].max())])  # Keeps the legend clear of the bands.
     bvd.plot.curves(values, means, xlabel=xlabel, ax=ax)
-    for term, line in zip(TERMS.values(), ax.lines[:3], strict=False):
+    for term, line in zip(TERMS.values(), ax.lines[:_N_BANDS], strict=False):
         ax.fill_between(values, low[term], high[term], color=line.get_color(), alpha=0.12, lw=0)
-    ax.yaxis.set_major_formatter(PercentFormatter(1))
+    ax.yaxis.set_major_formatter(lambda share, _: f"{100 * share:zg}%")
 
 
 def _decompositions(rows: pd.DataFrame) -> list[bvd.Decomposition]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from rerun.datasets import Dataset, Integers
 from rerun.java import instances, java_class, private_field
-from rerun.voting import running_winners
+from rerun.voting import winners_after
 
 NAME = "C4.5 (Weka's J48)"
 
@@ -61,8 +61,7 @@ def by_round(dataset: Dataset, train: Integers, test: Integers, rounds: Sequence
     votes = np.array([_predict(tree, queries) for tree in trees])
     # A first tree that ends the boosting is kept, but gets no weight.
     weights = np.array(private_field(_ADABOOST, "m_Betas").get(booster)) if n_trees > 1 else [1]
-    winners = running_winners(votes, weights[:n_trees], dataset.n_classes)
-    return winners[np.minimum(rounds, n_trees) - 1]
+    return winners_after(rounds, votes, weights[:n_trees], dataset.n_classes)
 
 
 def _fit(sample: Any, confidence_percentage: int) -> Any:

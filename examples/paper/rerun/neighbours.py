@@ -9,14 +9,14 @@ from scipy.spatial.distance import cdist
 
 from rerun.datasets import Dataset, Integers
 from rerun.encoding import one_hot_symbols, scaled_numbers
-from rerun.voting import running_winners
+from rerun.voting import winners_after
 
-# The distances of this many test rows stay in the processor's cache.
+# Taking this many test rows at a time bounds the memory of their distances.
 _BLOCK = 128
 
 
 def by_k(dataset: Dataset, train: Integers, test: Integers, ks: Sequence[int]) -> Integers:
-    """A squared distance is the number of differing symbols plus that of the scaled numbers."""
+    """The squared distance is Euclid's on the scaled numbers, plus 1 for each unequal symbol."""
     train_numbers, test_numbers = scaled_numbers(dataset, train, test)
     train_symbols = one_hot_symbols(dataset, train)
     other_symbols = 1 - one_hot_symbols(dataset, test)
@@ -29,7 +29,7 @@ def by_k(dataset: Dataset, train: Integers, test: Integers, ks: Sequence[int]) -
             distances = distances + cdist(test_numbers[block], train_numbers, "sqeuclidean")
         nearest.append(_smallest(distances, n_neighbours))
     votes = dataset.y[train][np.concatenate(nearest).T]
-    return running_winners(votes, 1, dataset.n_classes)[np.minimum(ks, n_neighbours) - 1]
+    return winners_after(ks, votes, 1, dataset.n_classes)
 
 
 def _smallest(distances: NDArray[Any], count: int) -> Integers:
@@ -38,4 +38,5 @@ def _smallest(distances: NDArray[Any], count: int) -> Integers:
     rows, columns = np.divmod(np.flatnonzero(distances <= limits), distances.shape[1])
     ranked = columns[np.lexsort((distances[rows, columns], rows))]
     starts = np.searchsorted(rows, np.arange(len(distances)))
-    return ranked[starts[:, None] + np.arange(count)]
+    first: Integers = ranked[starts[:, None] + np.arange(count)]
+    return first

@@ -1,4 +1,6 @@
-"""The winner of a vote after each voter, for neighbours and for boosted trees."""
+"""Votes that grow one voter at a time, for neighbours and for boosted trees."""
+
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -6,11 +8,13 @@ from numpy.typing import ArrayLike
 from rerun.datasets import Integers
 
 
-def running_winners(votes: Integers, weights: ArrayLike, n_classes: int) -> Integers:
-    """Row i has each example's winner among the first i + 1 rows of `votes`.
+def winners_after(
+    counts: Sequence[int], votes: Integers, weights: ArrayLike, n_classes: int
+) -> Integers:
+    """For each count, each example's winner among that many rows of `votes`, or all there are.
 
     A tie goes to the lowest class.
     """
     ballots = (votes[..., None] == np.arange(n_classes)) * np.reshape(weights, (-1, 1, 1))
-    winners: Integers = ballots.cumsum(axis=0).argmax(axis=2)
+    winners: Integers = ballots.cumsum(axis=0)[np.minimum(counts, len(votes)) - 1].argmax(axis=2)
     return winners
