@@ -3,14 +3,13 @@
 import hashlib
 import json
 import os
-import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+from bvd._files import writing
 
 FORMAT = 1
 _MANIFEST = "study.json"
@@ -38,7 +37,7 @@ class Checkpoint:
         self._tag = hashlib.sha256(text).hexdigest()[:8]
         if not self._manifest:
             self._folder.mkdir(parents=True, exist_ok=True)
-            with _written_atomically(self._folder / _MANIFEST) as file:
+            with writing(self._folder / _MANIFEST) as file:
                 file.write(text)
             return
         stored = self._manifest["fingerprints"]
@@ -52,7 +51,7 @@ class Checkpoint:
             )
 
     def save(self, number: int, positions: range, predictions: NDArray[Any]) -> None:
-        with _written_atomically(self._path(number, positions)) as file:
+        with writing(self._path(number, positions)) as file:
             np.save(file, predictions, allow_pickle=False)
 
     def load(
@@ -92,16 +91,3 @@ class Checkpoint:
 
     def _refusal(self, problem: str) -> ValueError:
         return ValueError(f"The checkpoint folder {self._folder} {problem}. {_WAY_OUT}")
-
-
-@contextmanager
-def _written_atomically(path: Path) -> Iterator[BinaryIO]:
-    partial = path.with_name(f".{uuid.uuid4().hex}.partial")
-    try:
-        with partial.open("wb") as file:
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)

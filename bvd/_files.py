@@ -1,0 +1,30 @@
+"""Writes files whole or not at all."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import IO
+
+
+@contextmanager
+def writing(path: str | Path) -> Iterator[IO[bytes]]:
+    """The file takes its name only once it is whole. One that it replaces gives it its mode."""
+    target = Path(path)
+    if target.exists() and not target.is_file():  # A pipe or a device cannot be replaced.
+        with target.open("wb") as file:
+            yield file
+        return
+    target = target.resolve()
+    # A process id would not keep threads apart, nor containers that share a disk.
+    partial = target.with_name(f".{target.name[:50]}.{os.urandom(8).hex()}.partial")
+    try:
+        with partial.open("wb") as file:
+            with suppress(FileNotFoundError):
+                partial.chmod(target.stat().st_mode)
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(target)
+    finally:
+        partial.unlink(missing_ok=True)
