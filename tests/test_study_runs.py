@@ -4,7 +4,7 @@ import io
 import json
 import os
 import sys
-from functools import partial
+from functools import cache, partial
 
 import joblib
 import numpy as np
@@ -143,9 +143,67 @@ def after_frozen(rows):
     return make_pipeline(FrozenEstimator(StandardScaler().fit(X[rows])), KNeighborsClassifier(1))
 
 
+def with_one_model(depth):
+    model = DecisionTreeClassifier(max_depth=depth)
+    return lambda X_train, y_train, X_test: model.fit(X_train, y_train).predict(X_test)
+
+
+def with_changing_dict(depth):
+    params = {"max_depth": depth}
+
+    def learner(X_train, y_train, X_test, random_state):
+        params["random_state"] = random_state
+        return DecisionTreeClassifier(**params).fit(X_train, y_train).predict(X_test)
+
+    return learner
+
+
+def with_changing_namespace(depth, instantiate=False):
+    class Config:
+        max_depth, n_calls = depth, 0
+
+    config = Config() if instantiate else Config
+
+    def learner(*data):
+        config.n_calls += 1
+        return tree(*data, config.max_depth)
+
+    return learner
+
+
+def with_class_attribute(depth):
+    class Learner:
+        max_depth, n_calls, sizes = depth, 0, []
+
+        def __call__(self, *data):
+            type(self).n_calls += 1
+            self.sizes.append(len(data[0]))
+            return tree(*data, self.max_depth)
+
+    return Learner()
+
+
+def with_wrapped_method(depth, wrapper):
+    kind = type("Config", (), {"max_depth": wrapper(lambda *_: depth)})
+    return lambda *data: tree(*data, kind().max_depth() if wrapper is not property else 3)
+
+
+def with_cache(depth):
+    get_depth = cache(lambda: depth)
+    return lambda *data: tree(*data, get_depth())
+
+
 @pytest.mark.parametrize(
     ("make", "one", "other"),
     [
+        (with_one_model, 3, 4),
+        (with_changing_dict, 3, 4),
+        (with_changing_namespace, 3, 4),
+        (partial(with_changing_namespace, instantiate=True), 3, 4),
+        (with_class_attribute, 3, 4),
+        (partial(with_wrapped_method, wrapper=staticmethod), 3, 4),
+        (partial(with_wrapped_method, wrapper=property), 3, 4),
+        (with_cache, 3, 4),
         (with_config, {"max_depth": 3}, {"max_depth": 4}),
         (lambda depth: partial(tree, max_depth=depth), 3, 4),
         (lambda f: lambda *data: f(*data), lambda *d: tree(*d, 3), lambda *d: tree(*d, 4)),
@@ -154,8 +212,10 @@ def after_frozen(rows):
 )
 def test_a_change_inside_a_learner_is_noticed(tmp_path, make, one, other):
     options = {"n_rounds": 4, "random_state": 0, "checkpoint": tmp_path}
-    first = estimate(make(one), X, y, **options)
-    assert estimate(make(one), X, y, **options).decomposition == first.decomposition
+    used = make(one)
+    first = estimate(used, X, y, **options)
+    for same in (used, make(one)):
+        assert estimate(same, X, y, **options).decomposition == first.decomposition
     with pytest.raises(ValueError, match="differs in the estimator"):
         estimate(make(other), X, y, **options)
 

@@ -9,16 +9,19 @@ import hashlib
 import sys
 from collections.abc import Iterator, Mapping, Set
 from contextlib import suppress
+from itertools import pairwise
 from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 import numpy as np
 from scipy.sparse import issparse
+from sklearn.base import clone
 
 # An estimator predicts the same whatever these are.
 _INERT_PARAMETERS = {"n_jobs", "verbose", "verbosity", "memory"}
-_MUTATORS = {"add", "append", "extend", "fit", "pop", "setdefault", "update", "write"}
-_ITEM_ASSIGNMENTS = {("STORE_SUBSCR", None), ("COPY", 2)}
+_MUTATORS = {"add", "append", "extend", "pop", "setdefault", "update", "write"}
+_MUTATORS |= {"fit", "fit_transform"}
+_ANY_PART = object()
 _PLAIN = (type(None), bool, int, float, complex, str, bytes)
 
 
@@ -91,23 +94,58 @@ def _parts_of_object(value: Any) -> Any:
     return [type(value)]
 
 
-def _parts_of_class(kind: type) -> Any:
+def _parts_of_class(kind: type, changed: Set[Any] = frozenset()) -> Any:
+    """Its methods, and the attributes that are settings rather than counters or logs."""
     if version := _library_version(kind):
         return kind.__module__, kind.__qualname__, version
-    methods = {name: each for name, each in vars(kind).items() if isinstance(each, FunctionType)}
-    return kind.__qualname__, methods, kind.__bases__
+    members = {name: _unwrapped(each) for name, each in vars(kind).items()}
+    methods = {name: each for name, each in members.items() if isinstance(each, FunctionType)}
+    steps = [step for each in methods.values() for step in dis.get_instructions(each)]
+    changed = changed | {step.argval for step in steps if step.opname == "STORE_ATTR"}
+    changed |= {before.argval for before, step in pairwise(steps) if _is_mutator(step)}
+    settings = {
+        name: each
+        for name, each in members.items()
+        if not name.startswith("_") and name not in changed
+    }
+    return kind.__qualname__, settings | methods, kind.__bases__
+
+
+def _unwrapped(member: Any) -> Any:
+    """The function in a property, a static or class method, or a cache."""
+    if isinstance(member, property):
+        return member.fget
+    is_wrapper = isinstance(member, staticmethod | classmethod) or hasattr(member, "cache_info")
+    return member.__wrapped__ if is_wrapper else member
 
 
 def _parts_of_function(function: FunctionType) -> Any:
-    """Its code, and the values that it reads from outside but does not change."""
+    """Its code, and the values that it reads from outside."""
     code = function.__code__
     outside = {} if _library_version(function) else dict(function.__globals__)
     for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
         with suppress(ValueError):  # The cell is empty.
             outside[name] = cell.cell_contents
-    read, changed = _names_used(code)
-    captured = {name: outside[name] for name in read - changed if name in outside}
+    changes: dict[str, set[Any]] = {}
+    for name, changed in _uses(code):
+        changes.setdefault(name, set()).update(changed)
+    captured = {name: _lasting(outside[name], changes[name]) for name in changes if name in outside}
     return code, function.__defaults__, function.__kwdefaults__, captured
+
+
+def _lasting(value: Any, changed: set[Any]) -> Any:
+    """The part of a value that the fits leave as it is, so that an interrupted study resumes."""
+    if not changed:
+        return _unwrapped(value)
+    if isinstance(value, type):
+        return _parts_of_class(value, changed)
+    if _ANY_PART in changed:  # Fitting leaves an estimator's parameters alone.
+        return clone(value) if hasattr(value, "get_params") else None
+    if isinstance(value, Mapping):
+        return {key: each for key, each in value.items() if key not in changed}
+    if isinstance(value, ModuleType) or not hasattr(value, "__dict__"):
+        return None
+    return type(value), _lasting(vars(value), changed)
 
 
 def _library_version(definition: type | FunctionType) -> str | None:
@@ -120,25 +158,31 @@ def _library_version(definition: type | FunctionType) -> str | None:
     return str(getattr(module, "__version__", "unknown")) if is_installed else None
 
 
-def _names_used(code: CodeType) -> tuple[set[str], set[str]]:
-    """Outside names that are read, and those that are changed, as counters and caches are."""
-    read, changed = set(), set()
+def _uses(code: CodeType) -> Iterator[tuple[str, list[Any]]]:
+    """Each use of an outside name, with the key or attribute that it changes, if any."""
     steps = [step for step in dis.get_instructions(code) if step.opname != "EXTENDED_ARG"]
     for position, step in enumerate(steps):
         if step.opname in ("STORE_GLOBAL", "STORE_DEREF"):
-            changed.add(step.argval)
+            yield step.argval, [_ANY_PART]
         elif step.opname in ("LOAD_GLOBAL", "LOAD_DEREF"):
-            read.add(step.argval)
             following = steps[position + 1 : position + 3]
-            calls_mutator = following[0].opname in ("LOAD_ATTR", "LOAD_METHOD")
-            calls_mutator = calls_mutator and following[0].argval in _MUTATORS
-            # x[key] = ... stores at once, and x[key] += ... first copies x and the key.
-            sets_item = (following[-1].opname, following[-1].arg) in _ITEM_ASSIGNMENTS
-            if calls_mutator or sets_item:
-                changed.add(step.argval)
+            yield step.argval, _changed_by(following[0], following[-1])
     for inner in code.co_consts:
         if isinstance(inner, CodeType):
-            inner_read, inner_changed = _names_used(inner)
-            read |= inner_read
-            changed |= inner_changed
-    return read, changed
+            yield from _uses(inner)
+
+
+def _changed_by(first: dis.Instruction, second: dis.Instruction) -> list[Any]:
+    """Of the value that was loaded just before these two steps. `+=` begins with a copy."""
+    if _is_mutator(first):
+        return [_ANY_PART]
+    if second.opname == "STORE_SUBSCR" or (second.opname, second.arg) == ("COPY", 2):
+        return [first.argval if first.opname == "LOAD_CONST" else _ANY_PART]
+    if first.opname == "COPY" and second.opname == "LOAD_ATTR":
+        return [second.argval]
+    is_log = (first.opname, second.argval) == ("LOAD_ATTR", "append")
+    return [first.argval] if first.opname == "STORE_ATTR" or is_log else []
+
+
+def _is_mutator(step: dis.Instruction) -> bool:
+    return step.opname in ("LOAD_ATTR", "LOAD_METHOD") and step.argval in _MUTATORS
