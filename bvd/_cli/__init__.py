@@ -1,5 +1,7 @@
 """The `bvd` command. Nothing heavy is imported until the arguments are known to be good."""
 
+import atexit
+import gc
 import signal
 import sys
 import threading
@@ -14,6 +16,8 @@ _FAULT = 70  # EX_SOFTWARE of sysexits.h.
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Returns 0, or 1 if a dump was refused; bad arguments exit with 2."""
+    if argv is None:  # The process ends with the command, and need not collect its modules first.
+        atexit.register(gc.freeze)
     arguments = parse_arguments(argv)
     try:
         with _unwinding_on_sigterm():

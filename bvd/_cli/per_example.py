@@ -75,29 +75,33 @@ def _as_batch(examples: Examples, terms: bvd.ExampleDecomposition, start: int) -
     if examples.groups:
         columns["group"] = _from_keys(examples.groups)
     if examples.sample_weight:
-        columns["sample_weight"] = _from_cells(examples.sample_weight.values.astype(np.float64))
-    columns |= {name: _from_cells(values) for name, values in terms._columns().items()}
+        columns["sample_weight"] = _from_numbers(examples.sample_weight.values.astype(np.float64))
+    for name, values in terms._columns().items():
+        is_labels = terms.margin is not None and name.endswith("_prediction")
+        columns[name] = _from_labels(values) if is_labels else _from_numbers(values)
     return pa.RecordBatch.from_arrays(list(columns.values()), list(columns))
 
 
 def _from_keys(keys: Grid) -> pa.Array:
     if keys.tokens is None:
-        return _from_cells(to_array(keys))
+        return _from_numbers(to_array(keys))
     return keys.tokens.take(arrow.from_numpy(keys.values))
 
 
-def _from_cells(values: NDArray[Any]) -> pa.Array:
-    """In the widest type of their kind, so that all blocks agree. NaN and None become null."""
-    if values.dtype.hasobject:
-        return _from_labels(values.tolist())
+def _from_numbers(values: NDArray[Any]) -> pa.Array:
+    """In the widest type of their kind, so that all blocks agree. NaN becomes null."""
     if values.dtype.kind == "f":
         return arrow.from_numpy(values.astype(np.float64, copy=False), np.isnan(values))
     is_small = values.dtype.kind in "iu" and np.can_cast(values.dtype, np.int64)
     return arrow.from_numpy(values.astype(np.int64, copy=False) if is_small else values)
 
 
-def _from_labels(labels: list[Any]) -> pa.Array:
-    distinct = [label for label in set(labels) if label is not None]
+def _from_labels(values: NDArray[Any]) -> pa.Array:
+    """A block with gaps holds whole numbers as floats, and a dropped example's label as None."""
+    if values.dtype.kind in "biu":
+        return _from_numbers(values)
+    labels = values.tolist()
+    distinct = [int(x) if type(x) is float and x.is_integer() else x for x in set(labels) - {None}]
     numbers = np.array(distinct)
     if numbers.dtype.kind in "bif" and numbers.tolist() == distinct:
         dictionary = arrow.from_numpy(numbers)
