@@ -223,6 +223,7 @@ def test_plot(batch):
         ("-j 2 --scheduler here", 2, "not allowed with"),
         ("-o out.xlsx", 1, "Choose .csv, .tsv, .json, .jsonl, .parquet"),
         ("-o new/out.csv", 1, "folder does not exist"),
+        ("--costs absent.csv", 1, "Check --costs FILE"),
         ("-o dumps", 1, "is a folder"),
         ("--truth dumps/0.csv", 1, "no dump among the paths"),
     ],

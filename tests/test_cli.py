@@ -434,7 +434,12 @@ def test_bad_flags(error_of, flags, message):
         ("0,1,0\n1,0,1", "--labels 0,1,0", ": --labels repeats 0", "List each class once."),
         ("0,1,0\n1,y_true,1", "--labels 0,1", ", line 3, column 'm0', is 'y_true'", "--labels out"),
         ("0,0.2,0.1\n1,0.9,0.6", "--loss log --pos-label 2", ": --pos-label is 2", "Pass the one"),
-        ("0,,\n1,,", "--loss squared --nan-policy omit", "", ""),
+        (
+            "0,1e200,0\n1,1,1",
+            "--loss squared",
+            ": Some values are so large",
+            "Scale down the truth",
+        ),
     ],
 )
 def test_errors_name_the_file_and_speak_of_flags(error_of, name, rows, flags, start, way_out):

@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import os
 import signal
 import sys
 import threading
@@ -18,6 +19,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Returns 0, or 1 if a dump was refused; bad arguments exit with 2."""
     if argv is None:  # The process ends with the command, and need not collect its modules first.
         atexit.register(gc.freeze)
+        # bvd multiplies no matrices, and idle BLAS threads spin for a tenth of a second each.
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     arguments = parse_arguments(argv)
     try:
         with _unwinding_on_sigterm():

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NoReturn
 
 import bvd
+from bvd._choices import LOSSES, NAN_POLICIES, TIE_RULES, VALUE_LOSSES
 from bvd._cli.messages import say
-from bvd._inputs.options import LOSSES, NAN_POLICIES, TIE_RULES, VALUE_LOSSES
 
 BATCH_FORMATS = ("csv", "tsv", "json", "jsonl", "parquet")
 

@@ -7,9 +7,11 @@ from collections import defaultdict
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, fields
+from pathlib import Path
 from typing import Any
 
 import bvd
+from bvd._choices import Ties
 from bvd._cli.costs import read_costs
 from bvd._cli.wording import reworded
 from bvd._dumps.errors import DumpError
@@ -19,7 +21,6 @@ from bvd._dumps.options import Options
 from bvd._dumps.paths import Files
 from bvd._dumps.reader import Examples, Reader
 from bvd._dumps.spelling import natural_order
-from bvd._problem import Ties
 
 # So that a group's memory does not grow with the number of blocks.
 _MOST_PARTS = 16
@@ -40,6 +41,8 @@ class Job:
 
     @classmethod
     def from_arguments(cls, arguments: argparse.Namespace) -> "Job":
+        if arguments.costs not in (None, "-") and not Path(arguments.costs).exists():
+            raise FileNotFoundError(f"There is no file {arguments.costs}. Check --costs FILE.")
         given = {field.name: getattr(arguments, field.name) for field in fields(Options)}
         given["loss"] = arguments.loss or "zero_one"
         confidence = (arguments.confidence or 0.95) if arguments.interval else None
@@ -150,7 +153,7 @@ class Run:
         options, predictions = self._job.options, examples.predictions
         has_labels = len(predictions.shape) == 2 and not options.has_scores
         if self._costs and has_labels and predictions.labels and not options.labels:
-            return in_order(self._costs.labels or predictions.labels)
+            return in_order(self._costs.labels)
         return None
 
     @contextmanager

@@ -26,6 +26,7 @@ _REWORDINGS = {
     r"The values for examples? [\d to]+ are": "Some values are",
     r"^sample_weight": "The column of weights",
     r"sample_weight": "weight",
+    r"a y_true": "a truth",
     r"y_true": "the truth",
     r"predictions (has|was)": r"the dump \1",
 }
