@@ -13,7 +13,7 @@ from bvd._dumps.layout import Layout
 from bvd._dumps.numbers import without_missing
 from bvd._dumps.options import Options
 from bvd._dumps.spelling import NA_WORDS, TRUTH_VALUES, number_in, tidy
-from bvd._inputs.cells import Stack, first_true, missing_value
+from bvd._inputs.cells import Cells, Stack, first_true, missing_value
 from bvd._inputs.labels import labels_present
 from bvd._inputs.matrix import Matrix
 
@@ -21,6 +21,7 @@ Label = int | float | str
 Locate = Callable[[Sequence[int]], str]
 
 _NO_LIMIT = 2**62
+_MOST_COUNTED = 1 << 24
 # A model is judged to be a stray on this many examples, and by its labels only on enough.
 _SAMPLED_CELLS, _FEWEST_EXAMPLES = 100_000, 5
 
@@ -119,9 +120,7 @@ class Labels:
             grid = grid.coded()
         if grid.tokens is None:
             matrix = Matrix(grid.values, locate=locate)
-            seen.update(
-                labels_present([Stack([matrix.cells(name)], omit=omit)], _NO_LIMIT, "unused")
-            )
+            seen.update(_numbers_in(matrix.cells(name), seen, omit))
             return matrix
 
         tokens = grid.texts()
@@ -162,14 +161,9 @@ class Labels:
         return in_order(labels) if float in kinds or (str in kinds and len(kinds) > 1) else None
 
     def refuse_strays(self, predictions: Grid) -> None:
-        """After the truth of this first block was read."""
+        """For the first block, after its truth was read."""
         n_models = predictions.values.shape[1]
         sample = predictions[: max(_FEWEST_EXAMPLES, _SAMPLED_CELLS // n_models)]
-        values = sample.values
-        if sample.tokens is None and values.dtype.kind != "f":
-            is_true = np.isin(values, [label for label in self.true if isinstance(label, int)])
-            if is_true.any(axis=0).all():
-                return
         sample = sample.coded()
         labels = list(map(self.meaning, sample.texts()))
 
@@ -255,6 +249,18 @@ class Labels:
                 f"{place()} is {quoted(text)}, the same number as the truth's {quoted(other)}. "
                 "Pass --as-text if they are two classes, or else spell them alike."
             )
+
+
+def _numbers_in(cells: Cells, known: set[Label], omit: bool) -> list[Label]:
+    """At least those that are not yet known. It refuses a fraction or a gap."""
+    if cells.values.dtype.kind in "iu" and cells.values.size <= _MOST_COUNTED:
+        low, high = int(cells.values.min()), int(cells.values.max())
+        if high - low < len(known) and known.issuperset(range(low, high + 1)):
+            return []
+        if 0 <= low <= high < _MOST_COUNTED:
+            counts = np.bincount(cells.values.ravel("K").astype(np.intp, copy=False))
+            return list(np.flatnonzero(counts).tolist())
+    return labels_present([Stack([cells], omit=omit)], _NO_LIMIT, "unused")
 
 
 def _used(grid: Grid) -> NDArray[np.bool_]:

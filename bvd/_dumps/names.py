@@ -40,6 +40,7 @@ WEIGHT = _tiers("sampleweight sampleweights exampleweight instanceweight")
 
 _ROLES = frozenset().union(*TRUTH, *PREDICTION, *SCORE, *MODEL, *ID, *WEIGHT)
 _INDEX = re.compile(r"|Unnamed: \d+(\.\d+)?|__index_level_\d+__")
+_NUMBERED = re.compile(r"[A-Za-z]*\d+")
 _CLASS_SCORE = re.compile(r"(?:confidence|prob(?:a|s|ability)?|logits?|score|p)[-_. :]+(.+)", re.I)
 [_NOT_MODELS] = _tiers(
     "time timestamp date datetime second seconds sec secs ms latency duration elapsed runtime "
@@ -84,10 +85,20 @@ def class_scored_by(name: str) -> str | None:
     return match[1] if match else None
 
 
-@lru_cache(maxsize=4096)
 def seems_no_model(name: str) -> bool:
     """``fold`` and ``fit_time`` do, but ``fold_3`` names a model."""
     words = words_in(name)
     if any(map(str.isdecimal, words)):
         return False
     return not _NOT_MODELS.isdisjoint(words) or any(key_of(name) in tier for tier in TRUTH)
+
+
+@lru_cache(maxsize=8)
+def notable(names: tuple[str, ...]) -> list[int]:
+    """The few columns that any test above may find. The files of a study share their names."""
+    tests = (names_a_role, is_index, is_some_id, class_scored_by, seems_no_model)
+    return [
+        i
+        for i, name in enumerate(names)
+        if not _NUMBERED.fullmatch(name) and any(test(name) for test in tests)
+    ]

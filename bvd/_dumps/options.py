@@ -6,9 +6,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from bvd._choices import NAN_POLICIES, VALUE_LOSSES
 from bvd._dumps.errors import DumpError, quoted
 from bvd._dumps.spelling import number_in
-from bvd._inputs.options import NAN_POLICIES, VALUE_LOSSES, check_choice, check_loss
+from bvd._inputs.options import check_choice, check_loss
 from bvd._inputs.options import check_model_axis as check_axis
 
 _REPEATABLE = (

@@ -29,7 +29,7 @@ def find_files(paths: Any, options: Options, leave_out: Iterable[str | None] = (
     matches = expand(os.fsdecode(path) for path in given)
     if not matches:
         raise DumpError("No files were given. Pass at least one file, glob or folder.")
-    folders = [path for path in matches if path != STANDARD_INPUT and Path(path).is_dir()]
+    folders = [path for path in matches if path != STANDARD_INPUT and os.path.isdir(path)]
     inside = {folder: _files_in(folder, options.predictions) for folder in folders}
     files = [file for path in matches for file in inside.get(path, [path])]
 
@@ -42,7 +42,8 @@ def find_files(paths: Any, options: Options, leave_out: Iterable[str | None] = (
         truth = _take_named_truth(files, truth)
     if not files:
         raise DumpError(f"Beside the truth, {matches[0]} has no file. Pass the predictions too.")
-    _refuse_repeats(files)
+    if len(files) > 1:
+        _refuse_repeats(files)
     return Files(files, truth)
 
 
@@ -52,7 +53,7 @@ def expand(patterns: Iterable[str]) -> list[str]:
     for pattern in patterns:
         if pattern == STANDARD_INPUT or os.path.lexists(pattern):
             paths.append(pattern)
-        elif found := glob.glob(os.path.expanduser(pattern), recursive=True):  # noqa: PTH111, PTH207
+        elif found := glob.glob(os.path.expanduser(pattern), recursive=True):
             paths += sorted(found, key=natural_order)
         else:
             raise FileNotFoundError(f"{pattern} matches no file or folder. Check its spelling.")
@@ -61,9 +62,8 @@ def expand(patterns: Iterable[str]) -> list[str]:
 
 def without(paths: list[str], unwanted: str) -> list[str]:
     """By name and not by content or inode, since a perfect model may be a link to the truth."""
-    wanted = _full_name(unwanted)
-    name = os.path.basename(wanted)  # noqa: PTH119
-    return [path for path in paths if not path.endswith(name) or _full_name(path) != wanted]
+    name = os.path.basename(unwanted)
+    return [x for x in paths if not x.endswith(name) or _full_name(x) != _full_name(unwanted)]
 
 
 def short_names(paths: list[str]) -> list[str]:
@@ -83,7 +83,7 @@ def _full_name(path: str) -> str:
 
 
 def _files_in(folder: str, pattern: str | None) -> list[str]:
-    names = glob.glob(pattern or "*", root_dir=folder, recursive=True)  # noqa: PTH207
+    names = glob.glob(pattern or "*", root_dir=folder, recursive=True)
     paths = [Path(folder, name) for name in sorted(names, key=natural_order)]
     files = [path for path in paths if not path.is_dir()]
     if pattern is None:
@@ -129,13 +129,13 @@ def _take_named_truth(files: list[str], truth: str | None) -> str | None:
 
 
 def _is_named_as_truth(path: str | Path) -> bool:
-    key = key_of(os.path.basename(path).partition(".")[0])  # noqa: PTH119
+    key = key_of(os.path.basename(path).partition(".")[0])
     return key in TRUTH[0] or key in TRUTH[1] or key == "y"
 
 
 def _refuse_repeats(files: list[str]) -> None:
     seen = set()
     for file in files:
-        if (name := os.path.abspath(file)) in seen:  # noqa: PTH100
+        if (name := os.path.abspath(file)) in seen:
             raise DumpError(f"{file} is given twice, and would count as two models. Give it once.")
         seen.add(name)

@@ -13,7 +13,7 @@ from bvd._dumps.columns import shifted
 from bvd._dumps.errors import DumpError, listed, quoted, reading
 from bvd._dumps.grid import Grid
 from bvd._dumps.keys import as_keys, first_blank, to_array
-from bvd._dumps.labels import Label, Labels, in_order
+from bvd._dumps.labels import Label, Labels, Locate, in_order
 from bvd._dumps.numbers import as_numbers, normalised, sums_to_one
 from bvd._dumps.options import Options
 from bvd._dumps.paths import Files
@@ -118,9 +118,7 @@ class Reader:
             if is_scores:
                 matrix = self._read_scores(as_numbers(predictions, options, locate["predictions"]))
             else:
-                if not start and not options.labels:
-                    self.labels.refuse_strays(predictions)
-                matrix = self._read_labels(predictions, locate["predictions"])
+                matrix = self._read_labels(predictions, locate["predictions"], not start)
 
         y_true.locate, matrix.locate = locate["truth"], locate["predictions"]
         weights = block.get("weights")
@@ -133,13 +131,20 @@ class Reader:
             self._read_names(block, "clusters", start),
         )
 
-    def _read_labels(self, predictions: Grid, locate: Any) -> Matrix:
-        matrix = self.labels.read("predictions", predictions, locate)
-        if self.options.labels:
-            matrix.labels = list(map(self.labels.given, self.options.labels))
-        else:
-            self.labels.refuse_nothing_in_common(is_finished=False)
-            matrix.labels = self.labels.listed_if_unusual()
+    def _read_labels(self, predictions: Grid, locate: Locate, is_first: bool) -> Matrix:
+        labels, is_listed = self.labels, bool(self.options.labels)
+        # Reading refuses fractions, and would not say that they are one column's.
+        is_float = predictions.values.dtype.kind == "f"
+        if is_first and not is_listed and is_float:
+            labels.refuse_strays(predictions)
+        matrix = labels.read("predictions", predictions, locate)
+        if is_listed:
+            matrix.labels = list(map(labels.given, self.options.labels))
+            return matrix
+        if is_first and not is_float and not labels.predicted <= labels.true:
+            labels.refuse_strays(predictions)
+        labels.refuse_nothing_in_common(is_finished=False)
+        matrix.labels = labels.listed_if_unusual()
         return matrix
 
     def _read_scores(self, scores: Grid) -> Matrix:

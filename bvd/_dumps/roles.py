@@ -61,6 +61,7 @@ class _Picker:
         self.sheet, self.options = sheet, options
         self.taken: dict[Role, list[int]] = {}
         self.index_only = False
+        self._notable = names.notable(tuple(sheet.names)) if sheet.has_header else []
         dropped = {i for pattern in options.drop_column for i in _matches(sheet, pattern)}
         self.free = [i for i in range(len(sheet.names)) if i not in dropped]
 
@@ -105,11 +106,8 @@ class _Picker:
         return next(filter(None, found), [])
 
     def where(self, test: Callable[[str], object]) -> list[int]:
-        if not self.sheet.has_header:
-            return []
-        return [
-            i for i in self.free if not (name := self.sheet.names[i]).isdecimal() and test(name)
-        ]
+        notable = [i for i in self._notable if test(self.sheet.names[i])]
+        return sorted(set(notable).intersection(self.free)) if notable else []
 
     def refuse_several(self, columns: list[int], what: str, flag: str) -> None:
         if len(columns) > 1:

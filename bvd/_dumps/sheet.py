@@ -13,7 +13,7 @@ from bvd._dumps.grid import Grid
 from bvd._threads import default_thread_count
 
 # A block of this many cells repays the calls that it takes, and is still cheap to hold.
-BLOCK_CELLS = 1 << 21
+BLOCK_CELLS = 1 << 20
 # Each thread holds a block, so this bounds the memory.
 _MOST_THREADS = 8
 
@@ -138,8 +138,8 @@ class MemorySheet(Sheet):
         columns = [self.columns[i].values for want in wants.values() for i in want.columns]
         n_rows = max(1, len(columns[0]))
         # Slices of many columns cost a call each, and short ones are slow to fetch.
-        length = max(4096, 4 * BLOCK_CELLS * n_rows // max(1, sum(c.size for c in columns)))
-        length = n_rows if whole else min(length, BLOCK_CELLS // 4)
+        length = max(4096, 8 * BLOCK_CELLS * n_rows // max(1, sum(c.size for c in columns)))
+        length = n_rows if whole else min(length, BLOCK_CELLS // 2)
         return (slice(start, start + length) for start in range(0, n_rows, length))
 
     def _load(self, piece: slice, wants: Wants) -> Block:

@@ -45,8 +45,6 @@ class TypedSheet(Sheet):
         return columns
 
     def _load(self, piece: Piece, wants: Wants) -> Block | None:
-        for column in piece.values():
-            column.validate(full=True)  # A damaged file could point outside its buffers.
         return {
             role: from_columns([piece[i] for i in want.columns]) for role, want in wants.items()
         }
@@ -81,6 +79,7 @@ class ParquetSheet(TypedSheet):
             length = _block_rows(len(columns))
             is_large = self._metadata.num_rows > length
             for batch in parquet.iter_batches(length, columns=chosen, use_threads=is_large):
+                batch.validate(full=True)  # A damaged file could point outside its buffers.
                 yield dict(zip(columns, batch.columns, strict=True))
 
 
@@ -100,16 +99,20 @@ class ArrowSheet(TypedSheet):
             batches = map(batches.get_batch, range(batches.num_record_batches))
         length = _block_rows(len(columns))
         for batch in batches:
-            batch.validate()
+            batch.validate(full=True)
             for start in range(0, batch.num_rows, length):
-                yield {i: batch.column(i).slice(start, length) for i in columns}
+                yield dict(
+                    zip(columns, batch.select(columns).slice(start, length).columns, strict=True)
+                )
 
     def is_quick_to_count(self) -> bool:
         return True
 
 
 def _block_rows(n_columns: int) -> int:
-    return max(256, BLOCK_CELLS // max(4, n_columns))
+    """Each column of a block costs a few calls, so the blocks of a very wide table are larger."""
+    usual = BLOCK_CELLS // max(4, n_columns)
+    return max(64, usual, min(4096, 4 * usual))
 
 
 def _is_text(kind: pa.DataType) -> bool:

@@ -19,8 +19,8 @@ from bvd._dumps.source import Source
 from bvd._dumps.spelling import NA_WORDS, number_in, tidy
 
 CHUNK_BYTES = 4 << 20
-# pyarrow spends kilobytes on a column. Past this many, a chunk is parsed as one long column.
-_MOST_COLUMNS = 2000
+_MOST_COLUMNS, _SHORT_COLUMN_BYTES = 2000, 4000
+_ALL_BYTES = bytes(range(256))
 _INTEGER = re.compile(r"-?(?:0|[1-9]\d{0,17})", re.ASCII)
 _NA_SPELLINGS = [each for word in NA_WORDS for each in (word, word.upper(), word.title(), "NaN")]
 _LINE_END = re.compile(rb"\r\n?|\n")
@@ -37,7 +37,7 @@ class DelimitedSheet(Sheet):
         # Spreadsheets save empty columns. Under "omit" a nameless one may be a model's gaps.
         may_be_empty = range(dialect.width) if self.has_header or not options.omit else []
         self._empty = [i for i in may_be_empty if not header[i] and self._is_empty(i)]
-        self._kept = sorted(set(range(dialect.width)) - set(self._empty))
+        self._kept = sorted(set(range(dialect.width)).difference(self._empty))
         self.names = [header[i] if self.has_header else str(i + 1) for i in self._kept]
         self._keeps_blank_rows = False
         self._needs_text = False
@@ -135,13 +135,13 @@ class DelimitedSheet(Sheet):
         if not chunk or chunk.isspace():
             return {role: Grid(np.empty((0, len(want.columns)))) for role, want in wants.items()}
         try:
-            if self._dialect.width > _MOST_COLUMNS and self._dialect.quote.encode() not in chunk:
+            block = None
+            if self._suits_one_column(chunk, wants, types):
                 block = self._parse_as_one_column(chunk, wants, types)
-            else:
-                block = self._parse_columns(chunk, wants, types)
+            block = block or self._parse_columns(chunk, wants, types)
+            return {role: self._plain(grid, wants[role]) for role, grid in block.items()}
         except pa.ArrowInvalid:
             return None
-        return block and {role: self._plain(grid, wants[role]) for role, grid in block.items()}
 
     def _parse_columns(self, chunk: bytes, wants: Wants, types: Types) -> Block:
         kinds = {self._kept[i]: types[role] for role, want in wants.items() for i in want.columns}
@@ -153,20 +153,39 @@ class DelimitedSheet(Sheet):
             for role, want in wants.items()
         }
 
+    def _suits_one_column(self, chunk: bytes, wants: Wants, types: Types) -> bool:
+        """pyarrow spends microseconds and kilobytes on a column, which short ones do not repay."""
+        width = self._dialect.width
+        if width > _MOST_COLUMNS:
+            is_worthwhile = True
+        else:
+            takes_most = 2 * sum(len(want.columns) for want in wants.values()) > width
+            is_short = len(chunk) < _SHORT_COLUMN_BYTES * width
+            is_worthwhile = is_short and takes_most and len(set(types.values())) == 1
+        is_plain = not (self._empty or self._dialect.escape)
+        return is_worthwhile and is_plain and self._dialect.quote.encode() not in chunk
+
     def _parse_as_one_column(self, chunk: bytes, wants: Wants, types: Types) -> Block | None:
+        """None unless every line is a whole row."""
         separator, width = self._dialect.separator.encode(), self._dialect.width
-        lines = [line for line in chunk.splitlines() if line]
-        if any(line.count(separator) != width - 1 for line in lines):
+        lines = chunk.replace(b"\r\n", b"\n") if b"\r" in chunk else chunk
+        lines = lines if lines.endswith(b"\n") else lines + b"\n"
+        skeleton = lines.translate(None, _ALL_BYTES.translate(None, separator + b"\r\n"))
+        if width == 1 or skeleton != (separator * (width - 1) + b"\n") * (len(skeleton) // width):
             return None
-        flat = b"\n".join([*lines, b""]).replace(separator, b"\n")
-        kind = types.get("predictions", arrow.CODED_TEXT)
-        table = self._read_csv(flat, 1, {0: kind}, None)
+        kinds = set(types.values())
+        is_uniform = len(kinds) == 1 and sum(len(want.columns) for want in wants.values()) >= width
+        kind = kinds.pop() if is_uniform or width <= _MOST_COLUMNS else arrow.CODED_TEXT
+        try:
+            flat = lines.translate(bytes.maketrans(separator, b"\n"))
+            table = self._read_csv(flat, 1, {0: kind}, None)
+        except pa.ArrowInvalid:  # Perhaps only in a column that is not wanted.
+            if width > _MOST_COLUMNS:
+                raise
+            return None
         cells = from_array(arrow.whole(table.column(0)))
         cells = Grid(cells.values.reshape(-1, width), cells.tokens)
-        if any(cells.cell((row, i)) not in ("", None) for i in self._empty for row in [0, -1]):
-            return self._parse_columns(chunk, wants, types)
-        kept = np.array(self._kept)
-        return {role: cells[:, kept[want.columns]] for role, want in wants.items()}
+        return {role: cells[:, _as_index(want.columns)] for role, want in wants.items()}
 
     def _read_csv(
         self, chunk: bytes, width: int, kinds: dict[int, pa.DataType], separator: str | None
@@ -176,7 +195,9 @@ class DelimitedSheet(Sheet):
         types = {str(column): kind for column, kind in kinds.items()}
         gaps = ["", *self._options.missing, *filter(None, [dialect.gap])]
         # Among integers these may be labels, which only their text can tell.
-        gaps += _NA_SPELLINGS * set(kinds.values()).isdisjoint([pa.int32()])
+        gaps += _NA_SPELLINGS * (
+            pa.float64() in kinds.values() and pa.int32() not in kinds.values()
+        )
         return pyarrow.csv.read_csv(
             pa.py_buffer(chunk),
             pyarrow.csv.ReadOptions(
@@ -195,6 +216,7 @@ class DelimitedSheet(Sheet):
                 column_types=types,
                 include_columns=list(types),
                 null_values=gaps,
+                check_utf8=False,  # `_plain` checks each distinct text just once.
                 decimal_point=dialect.decimal,
             ),
         )
@@ -202,6 +224,8 @@ class DelimitedSheet(Sheet):
     def _plain(self, grid: Grid, want: Want) -> Grid:
         """With this file's own decimal mark and mark for gaps replaced by the usual ones."""
         tokens, dialect = grid.tokens, self._dialect
+        if tokens is not None:
+            tokens.validate(full=True)
         if tokens is None or want.kind == "text" or (dialect.decimal == "." and not dialect.gap):
             return grid
         import pyarrow.compute as pc
@@ -274,6 +298,12 @@ class DelimitedSheet(Sheet):
                         "is empty at first. Give that column a header, or empty it."
                     )
         return damaged(self.name, "a quote is left open")
+
+
+def _as_index(columns: list[int]) -> slice | list[int]:
+    """A slice copies nothing."""
+    is_run = columns == list(range(columns[0], columns[-1] + 1))
+    return slice(columns[0], columns[-1] + 1) if is_run else columns
 
 
 def _single_spaced(chunk: bytes) -> bytes:
