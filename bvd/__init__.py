@@ -11,35 +11,39 @@ if _find_spec("bvd._core") is None:
         "To use this one, run `pip install -e .` in the checkout."
     )
 
-from bvd import _decompose, _engine, reference
-from bvd._accumulate import Accumulator
-from bvd._combine import combine
-from bvd._inputs.costs import CostMatrix
-from bvd._inputs.truths import ClassProbabilities, Observations
-from bvd._intervals import Interval, Intervals, compare, confidence_interval
-from bvd._results import BiasVar, BiasVarX, Decomposition, ExampleDecomposition, KohaviWolpert
-
 __version__ = "0.1.0"
 
-_compiled = _decompose.Functions(_engine.measure)
-decompose = _compiled.decompose
-decompose_examples = _compiled.decompose_examples
-kohavi_wolpert = _compiled.kohavi_wolpert
-biasvar = _compiled.biasvar
-biasvarx = _compiled.biasvarx
-
-# These load other libraries, so they wait for their first use.
+# Each name waits for its first use, so that nobody loads a library that they have no use for.
 if TYPE_CHECKING:
     from bvd import plot as plot
+    from bvd import reference
     from bvd import study as study
+    from bvd._accumulate import Accumulator
+    from bvd._combine import combine
+    from bvd._compiled import biasvar, biasvarx, decompose, decompose_examples, kohavi_wolpert
     from bvd._dumps import Dump, read_dump
+    from bvd._inputs.costs import CostMatrix
+    from bvd._inputs.truths import ClassProbabilities, Observations
+    from bvd._intervals import Interval, Intervals, compare, confidence_interval
+    from bvd._results import BiasVar, BiasVarX, Decomposition, ExampleDecomposition, KohaviWolpert
 else:
+    _HOMES = {
+        "_accumulate": "Accumulator",
+        "_combine": "combine",
+        "_compiled": "biasvar biasvarx decompose decompose_examples kohavi_wolpert",
+        "_dumps": "Dump read_dump",
+        "_inputs.costs": "CostMatrix",
+        "_inputs.truths": "ClassProbabilities Observations",
+        "_intervals": "Interval Intervals compare confidence_interval",
+        "_results": "BiasVar BiasVarX Decomposition ExampleDecomposition KohaviWolpert",
+    }
 
     def __getattr__(name):
-        if name in ("plot", "study"):
+        if name in ("plot", "reference", "study"):
             return _import_module(f"bvd.{name}")
-        if name in ("Dump", "read_dump"):
-            return getattr(_import_module("bvd._dumps"), name)
+        for home, names in _HOMES.items():
+            if name in names.split():
+                return globals().setdefault(name, getattr(_import_module(f"bvd.{home}"), name))
         raise AttributeError(f"module 'bvd' has no attribute {name!r}")
 
     def __dir__():

@@ -6,11 +6,11 @@ from typing import Any, Literal, Protocol
 
 import numpy as np
 
+from bvd._choices import Ties
 from bvd._inputs.containers import is_lazy
 from bvd._inputs.costs import CostMatrix
 from bvd._inputs.options import check_flag
 from bvd._inputs.shapes import arrange_for_biasvar, arrange_one_example
-from bvd._problem import Ties
 from bvd._results import (
     BiasVar,
     BiasVarX,

@@ -6,9 +6,9 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-Loss = Literal["zero_one", "costs", "kohavi_wolpert", "squared", "absolute", "log", "brier"]
+from bvd._choices import Loss, Ties
+
 Form = Literal["labels", "values", "probabilities", "logits"]
-Ties = Literal["average", "lowest"]
 
 TERMS = ("loss", "noise", "bias", "variance", "noise_effect", "net_variance")
 

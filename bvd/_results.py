@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from bvd._choices import LABEL_LOSSES, Ties
 from bvd._inputs.groups import encode_groups
-from bvd._inputs.options import LABEL_LOSSES
-from bvd._problem import TERMS, Ties
+from bvd._problem import TERMS
 from bvd._tables import tabulate
 
 if TYPE_CHECKING:

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from bvd._choices import LABEL_LOSSES, VALUE_LOSSES, Ties
 from bvd._inputs.cells import Stack, refuse_nan
 from bvd._inputs.classes import find_classes, find_positive
 from bvd._inputs.costs import costs_over
@@ -19,19 +20,12 @@ from bvd._inputs.forms import check_outputs, prediction_form, soft_truth, source
 from bvd._inputs.labels import Encoded, encode, encode_each_label
 from bvd._inputs.matrix import Matrix
 from bvd._inputs.numbers import sum_tolerance
-from bvd._inputs.options import (
-    LABEL_LOSSES,
-    VALUE_LOSSES,
-    check_options,
-    check_threads,
-    check_threshold,
-    refuse_unused,
-)
+from bvd._inputs.options import check_options, check_threads, check_threshold, refuse_unused
 from bvd._inputs.shapes import Votes, arrange
 from bvd._inputs.truths import ClassProbabilities, Observations
 from bvd._inputs.vocabulary import Classes, Order
 from bvd._inputs.weights import read_model_weight, read_sample_weight
-from bvd._problem import BadValue, Measures, Problem, Source, Ties, UnreadableLabel
+from bvd._problem import BadValue, Measures, Problem, Source, UnreadableLabel
 from bvd._results import Decomposition, ExampleDecomposition, to_decomposition, to_examples
 
 Measure = Callable[[Problem, int | None, bool], Measures]

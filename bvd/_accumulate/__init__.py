@@ -12,6 +12,7 @@ from bvd._accumulate.ballots import Ballots
 from bvd._accumulate.moments import Moments
 from bvd._accumulate.setting import Setting
 from bvd._accumulate.values import Values
+from bvd._choices import LABEL_LOSSES, VALUE_LOSSES, Ties
 from bvd._decompose import LossOption, NanPolicy
 from bvd._inputs.cells import Cells
 from bvd._inputs.classes import read_classes, takes_classes_from_cells
@@ -19,11 +20,10 @@ from bvd._inputs.containers import unwrap_block
 from bvd._inputs.costs import CostMatrix, costs_over
 from bvd._inputs.diagnosis import nothing_left
 from bvd._inputs.indexes import check_lines_up
-from bvd._inputs.options import LABEL_LOSSES, VALUE_LOSSES, check_options, check_threads
+from bvd._inputs.options import check_options, check_threads
 from bvd._inputs.snapshots import copy_truth, hold_the_same
 from bvd._inputs.vocabulary import show
 from bvd._inputs.weights import read_sample_weight
-from bvd._problem import Ties
 from bvd._results import Decomposition
 from bvd._solve import Prepared
 

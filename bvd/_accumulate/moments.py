@@ -1,4 +1,4 @@
-"""Squared, Brier and log loss need only a running mean and variance for each example."""
+"""Squared, Brier and log loss need only running sums for each example."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -19,13 +19,17 @@ from bvd.reference._numbers import geometric_mean, log_probabilities, probabilit
 
 
 class _Spread(NamedTuple):
-    """Of some models' values. Each field is outputs or classes x examples, or broadcasts to it."""
+    """Of some models' values. Each field is outputs or classes x examples, or broadcasts to it.
 
-    weight: Any
+    The sums are of distances from the heaviest model, in units of its weight. That model is part
+    of the variance, so taking out the mean magnifies rounding by at most the number of models.
+    """
+
+    unit: Any
     origin: Any
-    """One of the values. The mean is this plus `offset`, which keeps a small spread's digits."""
-    offset: Any = 0.0
-    variance: Any = 0.0
+    weight: Any = 1.0
+    total: Any = 0.0
+    squares: Any = 0.0
 
     def of(self, rows: slice) -> "_Spread":
         return _Spread(*[each[..., rows] if type(each) is np.ndarray else each for each in self])
@@ -44,7 +48,7 @@ class Moments:
         prepared = setting.prepare([cells])
         values = prepared.problem.predictions.parts[0].values
         if self.spread and setting.loss == "squared" and not setting.omit:
-            # A value that is not finite shows in the variance, and is then looked for below.
+            # A value that is not finite shows in the squares, and is then looked for below.
             with suppress(ValueError):
                 return self._pooled(setting, _in_chunks(setting, _Spread(weight, values.T)), "")
         convert = log_probabilities if setting.loss == "log" else probabilities
@@ -66,7 +70,9 @@ class Moments:
     def summarise(self, setting: Setting, sample_weight: Any, n_threads: Any) -> Decomposition:
         """The core gives the noise and the bias of the main prediction. The variance just adds."""
         assert self.spread is not None
-        weight, origin, offset, variances = self.spread
+        unit, origin, weight, total, squares = self.spread
+        offset = total / weight
+        variances: Any = None if squares is None else (squares / weight - offset**2).clip(0)
         options: dict[str, Any] = {"from_logits": setting.loss == "log"}
         if setting.loss == "log":
             main, variance = geometric_mean(origin, offset)
@@ -76,7 +82,7 @@ class Moments:
             variance = variances.sum(axis=0) / (2 if setting.width == 2 else 1)
         else:
             main, variance = offset, variances.mean(axis=0)
-        main = np.where(weight > 0, main, np.nan)
+        main = np.where(unit > 0, main, np.nan)
 
         prepared = setting.prepare([Cells("predictions", _by_example(main))], **options)
         problem = prepared.problem
@@ -101,7 +107,7 @@ class Moments:
         self, setting: Setting, chunks: Iterator[tuple[slice, _Spread]], name: str
     ) -> "Moments":
         out = self.spare or _allocate(setting)
-        origin = self.spread.origin if self.spread else np.empty_like(out.offset)
+        origin = self.spread.origin if self.spread else np.empty_like(out.total)
         with np.errstate(all="ignore"):
             for rows, new in chunks:
                 old = self.spread.of(rows) if self.spread else _Spread(0.0, new.origin)
@@ -112,17 +118,18 @@ class Moments:
                         origin = origin.copy()
                     origin[:, rows] = pool.origin
                 if setting.omit:
-                    out.weight[:, rows] = pool.weight
-        weight = out.weight if setting.omit else pool.weight
-        return Moments(out._replace(weight=weight, origin=origin), self.spread)
+                    out.unit[:, rows], out.weight[:, rows] = pool.unit, pool.weight
+        if not setting.omit:
+            out = out._replace(unit=pool.unit, weight=pool.weight)
+        return Moments(out._replace(origin=origin), self.spread)
 
 
 def _allocate(setting: Setting) -> _Spread:
-    """Only gaps give the examples different weights, and log loss has no use for a variance."""
+    """Only gaps give the examples different weights, and log loss has no use for squares."""
     n, is_log = setting.n_examples, setting.loss == "log"
     shape = (max(setting.width, 2 if is_log else 1), n)
-    weight = np.empty((1, n)) if setting.omit else None
-    return _Spread(weight, None, np.empty(shape), None if is_log else np.empty(shape))
+    unit, weight = np.empty((2, 1, n)) if setting.omit else (None, None)
+    return _Spread(unit, None, weight, np.empty(shape), None if is_log else np.empty(shape))
 
 
 def _in_chunks(setting: Setting, spread: _Spread) -> Iterator[tuple[slice, _Spread]]:
@@ -130,33 +137,31 @@ def _in_chunks(setting: Setting, spread: _Spread) -> Iterator[tuple[slice, _Spre
 
 
 def _pool(a: _Spread, b: _Spread, out: _Spread) -> _Spread:
-    """Chan's update, which writes the offset and the variance to `out`."""
-    # A value of little weight may be far out, so the heavier side gives the origin.
-    swap = b.weight > a.weight
+    """Writes the sums to `out`, and for a model of the usual weight needs no other memory."""
+    swap = b.unit > a.unit
     if swap is True:
         a, b = b, a
     elif swap is not False and swap.any():
         fields = [(x, y) for x, y in zip(a, b, strict=True) if x is not None and y is not None]
         a = _Spread(*[np.where(swap, y, x) for x, y in fields])
         b = _Spread(*[np.where(swap, x, y) for x, y in fields])
-    is_one_model = type(b.offset) is float
-    total = a.weight + b.weight
-    share = b.weight / (total + (total == 0))
-    distance = np.subtract(b.origin, a.origin, dtype=np.float64)
-    distance -= a.offset if is_one_model else a.offset - b.offset
-    step = distance * share
-    np.add(a.offset, step, out=out.offset)
-    if out.variance is not None:
-        step *= distance
-        step += a.variance
-        variance = np.multiply(step, 1 - share, out=out.variance)
+    ratio = b.unit / (a.unit + (a.unit == 0))
+    distance = np.subtract(b.origin, a.origin, dtype=np.float64, out=out.total)
+    is_one_model = type(b.total) is float
+    gain = distance if is_one_model else b.total + b.weight * distance
+    if type(ratio) is not float or ratio != 1:
+        gain = ratio * gain
+    if out.squares is not None:
+        squares = np.multiply(distance, gain, out=out.squares)
         if not is_one_model:
-            variance += share * b.variance
-    return _Spread(total, a.origin, out.offset, out.variance)
+            squares += ratio * b.squares + (ratio * b.total) * distance
+        squares += a.squares
+    total = np.add(gain, a.total, out=out.total)
+    return _Spread(a.unit, a.origin, a.weight + ratio * b.weight, total, out.squares)
 
 
 def _refuse_overflow(pool: _Spread, rows: slice, name: str, setting: Setting) -> None:
-    finite = np.isfinite(pool.offset if pool.variance is None else pool.variance)
+    finite = np.isfinite(pool.total if pool.squares is None else pool.squares)
     if not finite.all():
         place = setting.truth.place([rows.start + first_true(~finite)[1]])
         raise ValueError(

@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from bvd._choices import Loss
 from bvd._inputs.cells import CHUNK_CELLS, Cells
 from bvd._inputs.containers import Table
 from bvd._inputs.indexes import check_columns_agree, shared_index
-from bvd._problem import Codes, Form, Loss
+from bvd._problem import Codes, Form
 from bvd._solve import Prepared, prepare
 from bvd.reference._samples import BadChunk, Reader, Sample
 

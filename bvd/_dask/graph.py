@@ -10,6 +10,7 @@ import numpy as np
 from dask.delayed import delayed
 from dask.utils import parse_bytes
 
+from bvd._choices import VALUE_LOSSES
 from bvd._combine import combine
 from bvd._dask import arrays, tasks
 from bvd._inputs.cells import Cells, Stack
@@ -24,7 +25,7 @@ from bvd._inputs.diagnosis import (
 )
 from bvd._inputs.forms import prediction_form
 from bvd._inputs.numbers import sum_tolerance
-from bvd._inputs.options import VALUE_LOSSES, check_options, check_threads
+from bvd._inputs.options import check_options, check_threads
 from bvd._inputs.shapes import arrange
 from bvd._inputs.weights import all_zero, read_model_weight, unwrap_weights
 from bvd._results import Decomposition, ExampleDecomposition, concatenate_examples

@@ -4,14 +4,15 @@ from typing import Any
 
 import numpy as np
 
+from bvd._choices import LABEL_LOSSES, Loss
 from bvd._inputs.cells import Stack
 from bvd._inputs.indexes import check_columns_agree
 from bvd._inputs.numbers import as_numbers
-from bvd._inputs.options import LABEL_LOSSES, refuse_unused
+from bvd._inputs.options import refuse_unused
 from bvd._inputs.shapes import Votes
 from bvd._inputs.truths import ClassProbabilities
 from bvd._inputs.vocabulary import Classes
-from bvd._problem import Codes, Form, Loss, Source
+from bvd._problem import Codes, Form, Source
 
 
 def prediction_form(

@@ -6,20 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from bvd._choices import LOSSES, NAN_POLICIES, TIE_RULES, Loss
 from bvd._inputs.costs import CostMatrix
-from bvd._problem import Loss
-
-LOSSES: dict[str, Loss] = {
-    "zero_one": "zero_one",
-    "squared": "squared",
-    "absolute": "absolute",
-    "log": "log",
-    "brier": "brier",
-}
-LABEL_LOSSES = ("zero_one", "costs")
-VALUE_LOSSES = ("squared", "absolute")
-TIE_RULES = ("average", "lowest")
-NAN_POLICIES = ("raise", "omit")
 
 
 def check_options(loss: Any, ties: Any, nan_policy: Any, from_logits: Any) -> Loss:

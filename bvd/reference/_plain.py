@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from bvd._problem import Ties
+from bvd._choices import Ties
 from bvd.reference._samples import SHORT_ROW, Array
 from bvd.reference._votes import row_counts, tally
 
