@@ -1,4 +1,4 @@
-"""Writes files whole or not at all, and never over an input."""
+"""Where results go: standard output, or files that are never inputs."""
 
 import os
 import sys
@@ -6,6 +6,8 @@ from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
+
+from bvd import _files
 
 _STANDARD_INPUT, _STANDARD_OUTPUT = 0, 1
 # Programs would fail on CSV under one of these suffixes.
@@ -61,8 +63,11 @@ def check_outputs(outputs: dict[str, str | None], inputs: Iterable[str]) -> None
 
 @contextmanager
 def writing(path: str) -> Iterator[IO[bytes]]:
-    """The file takes its name only once it is whole."""
-    with naming_failures(path), Path(path).open("wb") if is_stream(path) else _aside(path) as file:
+    """Whole or not at all, unless it is a pipe or a device."""
+    with (
+        naming_failures(path),
+        Path(path).open("wb") if is_stream(path) else _files.writing(path) as file,
+    ):
         yield file
 
 
@@ -93,22 +98,6 @@ def naming_failures(name: str | Path) -> Iterator[None]:
         raise OSError(
             f"{name} cannot be written: {error.strerror}. Put that right, or write elsewhere."
         ) from None
-
-
-@contextmanager
-def _aside(path: str) -> Iterator[IO[bytes]]:
-    target = Path(path).resolve()
-    partial = target.with_name(f".{target.name[:50]}.{os.urandom(4).hex()}.partial")
-    try:
-        with partial.open("xb") as file:
-            with suppress(FileNotFoundError):
-                partial.chmod(target.stat().st_mode)
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(target)
-    finally:
-        partial.unlink(missing_ok=True)
 
 
 def _find_obstacle(path: str) -> str | None:
