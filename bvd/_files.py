@@ -9,17 +9,12 @@ from typing import IO
 
 @contextmanager
 def writing(path: str | Path) -> Iterator[IO[bytes]]:
-    """The file takes its name only once it is whole. One that it replaces gives it its mode."""
-    target = Path(path)
-    if target.exists() and not target.is_file():  # A pipe or a device cannot be replaced.
-        with target.open("wb") as file:
-            yield file
-        return
-    target = target.resolve()
+    """The file takes its name only once it is whole. It keeps the mode of one that it replaces."""
+    target = Path(path).resolve()
     # A process id would not keep threads apart, nor containers that share a disk.
-    partial = target.with_name(f".{target.name[:50]}.{os.urandom(8).hex()}.partial")
+    partial = target.with_name(f".{target.name[:50]}.{os.urandom(4).hex()}.partial")
     try:
-        with partial.open("wb") as file:
+        with partial.open("xb") as file:
             with suppress(FileNotFoundError):
                 partial.chmod(target.stat().st_mode)
             yield file
