@@ -204,10 +204,35 @@ def test_containers_reach_the_learner_as_they_are(container):
         kinds.update([type(X_train), type(X_test), type(y_train)])
         return DecisionTreeClassifier(random_state=0).fit(X_train, y_train).predict(X_test)
 
-    study = estimate(learner, X, pd.Series(IRIS[1], index=np.arange(150)[::-1]), **QUICK)
+    study = estimate(learner, X, pd.Series(IRIS[1], index=np.arange(150, 0, -1)), **QUICK)
     assert kinds == {type(X), pd.Series}
     expected = estimate(DecisionTreeClassifier(random_state=0), *IRIS, **QUICK)
     np.testing.assert_array_equal(study.predictions, expected.predictions)
+
+
+@pytest.mark.parametrize("name", ["y", "groups", "sample_weight", "y_test", "The prediction"])
+def test_rows_in_another_order_are_warned_of(name):
+    X, y = pd.DataFrame(ROWS, index=ROWS % 50), pd.Series(ROWS + 0.5, index=ROWS % 50)
+
+    def learner(X_train, y_train, X_test, sample_weight):
+        answer = X_test[0] + y_train.mean()
+        return answer.sort_index() if name == "The prediction" else answer
+
+    data = dict.fromkeys(["y", "sample_weight", "y_test"], y) | {"groups": X[0]}
+    data = {key: each[::-1] if key == name else each for key, each in data.items()}
+    with pytest.warns(UserWarning, match=f"^{name} has the index of X.* in another order"):
+        estimate(learner, X, X_test=X, **data, **QUICK)
+
+
+@pytest.mark.parametrize("make", [list, pd.MultiIndex.from_tuples])
+def test_an_index_serves_as_y_and_tuples_as_groups(make):
+    groups = make([(f"site {group % 2}", group) for group in GROUPS])
+    y, splitter = pd.Index(np.array(["a", "b", "c"])[ROWS % 3]), selection.GroupShuffleSplit(6)
+    study, expected = (
+        estimate(GaussianNB(), ROWS[:, None], *y, resampling=splitter, groups=groups, **QUICK)
+        for *y, groups in [(y, groups), (list(y), GROUPS % 2 * 12 + GROUPS)]
+    )
+    assert study.decomposition == expected.decomposition
 
 
 def test_pipelines_on_named_columns_and_on_text():
@@ -295,7 +320,8 @@ def proba_function(X_train, y_train, X_test):
 
 
 def xgboost_classifier():
-    return pytest.importorskip("xgboost").XGBClassifier(n_estimators=2, min_child_weight=0)
+    xgboost = pytest.importorskip("xgboost")
+    return xgboost.XGBClassifier(n_estimators=2, min_child_weight=0, n_jobs=1)
 
 
 def lightgbm_classifier():
@@ -382,6 +408,16 @@ def test_a_function_gets_a_seed_unless_it_has_its_own(default, resampling, disti
     study = estimate(
         learner, ROWS, np.zeros((60, 2)), loss="squared", resampling=resampling, **QUICK
     )
+    assert len(set(study.predictions[:, 0, 0])) == distinct
+
+
+@pytest.mark.parametrize(("resampling", "distinct"), [("bootstrap", 1), ("seed", 5)])
+def test_a_seed_in_fit_params_is_the_functions_own(resampling, distinct):
+    def learner(X_train, y_train, X_test, random_state):
+        return [[random_state, X_train.sum()]] * len(X_test)
+
+    options = {"fit_params": {"random_state": 3}, "resampling": resampling, **QUICK}
+    study = estimate(learner, ROWS, np.zeros((60, 2)), loss="squared", **options)
     assert len(set(study.predictions[:, 0, 0])) == distinct
 
 

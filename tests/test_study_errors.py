@@ -13,6 +13,8 @@ from bvd.study import FitError, estimate, sweep
 
 X, y = np.arange(12.0)[:, None], np.arange(12) % 3
 TEST = {"X_test": X, "y_test": y}
+FRAME = pd.DataFrame({"a": y + 0.5, "b": -y})
+SWAPPED = FRAME[["b", "a"]]
 
 
 def never_called(X_train, y_train, X_test, **keywords):
@@ -45,6 +47,9 @@ class Network:
         ({"X_test": X, "y_test": y[1:]}, "y_test has 11 rows, but X_test has 12"),
         ({"X_test": X, "y_test": y.astype(str)}, r"y_test\[0\] is text"),
         ({"X_test": X, "y_test": np.eye(12), "loss": "squared"}, "Pass the same outputs"),
+        ({**TEST, "y": FRAME, "y_test": SWAPPED}, r"y_test has the columns \['b', 'a'\], but"),
+        ({"sample_weight": y, "fit_params": {"sample_weight": y}}, "also in fit_params"),
+        ({"resampling": selection.PredefinedSplit(y), "test_size": 2}, "of 12 rows, but there"),
         ({**TEST, "test_size": 0.5}, "test_size has no effect"),
         ({**TEST, "sample_weight_test": [1]}, "sample_weight_test has 1 values"),
         ({"sample_weight_test": y}, "given without X_test"),
@@ -114,6 +119,7 @@ def test_sweep_refuses(arguments, message):
         ("zero_one", Ridge(), "returned Ridge"),
         ("zero_one", [0], r"has shape \(1,\), where \(4,\) is needed"),
         ("zero_one", [0, 1, 7, 0], r"prediction\[2\] is 7, which is not in the classes"),
+        ("zero_one", [0.5] * 4, "If it is a probability"),
         ("squared", [0, np.nan, 0, 0], r"prediction\[1\] is NaN"),
         ("log", np.full((4, 5), 0.2), "has 5 columns, but there are 3 classes"),
         ("log", np.full((4, 3), 0.5), "is not a distribution"),
@@ -124,6 +130,11 @@ def test_sweep_refuses(arguments, message):
 def test_a_bad_prediction_fails_its_round(loss, answer, message):
     with pytest.raises(FitError, match=f"Round 1 of 100 failed.*{message}"):
         estimate(lambda *_: answer, X, y, loss=loss, random_state=0)
+
+
+def test_outputs_in_another_order_fail_their_round():
+    with pytest.raises(FitError, match=r"the prediction has the columns \['b', 'a'\], but"):
+        estimate(lambda *_: SWAPPED[:4], X, FRAME, loss="squared")
 
 
 def test_too_few_answers_at_once():

@@ -14,7 +14,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor, ExtraTreeClassifier
 from threadpoolctl import threadpool_limits
 
-from bvd.study import sweep
+from bvd.study import estimate, sweep
 
 # Continuous features leave no ties between neighbours. Large leaves and continuous weights
 # leave none between splits.
@@ -170,6 +170,35 @@ def test_the_last_step_of_nested_pipelines(tmp_path):
 
 class Subclass(DecisionTreeClassifier):
     pass
+
+
+TIED = X.round()
+GAPS = np.where(RNG.random(X.shape) < 0.2, np.nan, TIED)
+
+
+@pytest.mark.parametrize(
+    ("params", "data"),
+    [
+        ({}, {}),
+        ({"criterion": "entropy", "max_features": 1, "splitter": "random"}, {}),
+        ({"max_leaf_nodes": 12, "ccp_alpha": 0.004, "min_weight_fraction_leaf": 0.02}, {}),
+        ({"min_samples_leaf": 2}, {}),
+        ({"min_samples_split": 4}, {}),
+        ({"class_weight": "balanced"}, {}),
+        ({}, {"sample_weight": WEIGHTS}),
+        ({}, {"X": sparse.csc_array(TIED), "X_test": sparse.csr_array(X)}),
+        ({}, {"X": GAPS}),
+        ({}, {"X_test": GAPS}),
+        ({}, {"X": pd.DataFrame(TIED), "X_test": pd.DataFrame(GAPS).astype("Float64")}),
+    ],
+)
+def test_a_tree_that_weighs_copies_is_the_tree_of_the_copies(params, data):
+    data = {"X": TIED, "y": CLASSES, "X_test": X, "y_test": CLASSES, "loss": "brier"} | data
+    weighed, copied = (
+        estimate(kind(**params), **data, n_rounds=3, random_state=0).predictions
+        for kind in (DecisionTreeClassifier, Subclass)
+    )
+    np.testing.assert_array_equal(weighed, copied)
 
 
 @pytest.mark.parametrize(

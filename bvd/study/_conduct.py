@@ -17,6 +17,7 @@ from bvd.study._checkpoint import Checkpoint
 from bvd.study._data import Data, check_row_count, count_rows, read_data
 from bvd.study._fingerprint import fingerprint
 from bvd.study._fits import TRAIN_SIZE, Axis, Fit, make_fits
+from bvd.study._names import check_columns, warn_if_shuffled
 from bvd.study._plan import Plan, make_plan
 from bvd.study._results import Study
 from bvd.study._run import run_fits
@@ -61,6 +62,7 @@ def conduct(request: Request, axis: Axis | None) -> tuple[Study, list[Decomposit
     data = read_data(
         request.X, request.y, request.X_test, request.sample_weight, request.fit_params
     )
+    _check_names(request)
     plan = make_plan(
         data, request.groups, request.resampling, request.n_rounds, request.test_size, seed
     )
@@ -119,6 +121,15 @@ def _check_options(request: Request) -> None:
         )
     if request.progress is not None:
         check_flag("progress", request.progress)
+
+
+def _check_names(request: Request) -> None:
+    def named(*names: str) -> dict[str, Any]:
+        return {name: getattr(request, name) for name in names}
+
+    check_columns(named("y", "y_test"))
+    warn_if_shuffled("X", request.X, named("y", "groups", "sample_weight"))
+    warn_if_shuffled("X_test", request.X_test, named("y_test", "sample_weight_test"))
 
 
 def _test_set(

@@ -63,6 +63,8 @@ def read_data(X: Any, y: Any, X_test: Any, sample_weight: Any, fit_params: Any) 
         raise TypeError(
             f"fit_params is of type {type(fit_params).__name__}. Pass a dict of keyword arguments."
         )
+    if sample_weight is not None and "sample_weight" in (fit_params or {}):
+        raise ValueError("sample_weight is given and is also in fit_params. Leave one of them out.")
     y = np.asarray(y) if isinstance(y, list | tuple | range) else y
     return Data(X, y, X_test, sample_weight, dict(fit_params or {}))
 
@@ -91,6 +93,8 @@ def take(data: Any, positions: Rows, axis: int = 0) -> Any:
     positions = positions.astype(np.intp, copy=False)
     if isinstance(data, np.ndarray):
         return data[:, positions] if axis else data[positions]
+    if hasattr(data, "get_loc"):  # A pandas index, which scikit-learn cannot always take from.
+        return data[positions]
     if issparse(data):
         return _safe_indexing(data.tocsr(), positions, axis=axis).asformat(data.format)
     return _safe_indexing(data, positions, axis=axis)

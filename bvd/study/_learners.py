@@ -11,6 +11,7 @@ from sklearn import get_config
 from sklearn.base import clone
 from sklearn.utils import get_tags
 
+from bvd.study._copies import can_weigh_copies, with_copies_as_weights
 from bvd.study._data import Data, Rows, Sample
 from bvd.study._ranking import Ranking
 from bvd.study._seeds import derive, is_random_splitter, seeds_to_set
@@ -49,6 +50,7 @@ class Estimator:
         self._last_prefix, last = steps_of(self.template).popitem()
         self._needs_codes = any(base.__name__ == "XGBClassifier" for base in type(last).__mro__)
         self._openmp_threads = openmp_threads_for([last, *params.values()], shortcut is not None)
+        self._weighs_copies = can_weigh_copies(self.template)
         self.suits_threads = suits_threads(self.template)
         tags = _tags(self.template)
         self.kind: str | None = tags and tags.estimator_type
@@ -83,6 +85,8 @@ class Estimator:
         return self._fit_and_answer(sample, seed, method)
 
     def _fit_and_answer(self, sample: Sample, seed: int, method: str) -> Answers:
+        if self._weighs_copies:
+            sample = with_copies_as_weights(sample)
         model, y, fit_params = self._fresh(seed), sample.y, dict(sample.fit_params)
         if sample.sample_weight is not None:
             prefix = "" if get_config()["enable_metadata_routing"] else self._last_prefix
@@ -130,7 +134,7 @@ class Function:
     suits_threads = False
 
     def check(self, method: str, keywords: list[str]) -> None:
-        keywords = [*self.setting, *keywords, *self._seed_keyword(0)]
+        keywords = list(self._keywords(dict.fromkeys([*self.setting, *keywords]), 0))
         try:
             inspect.signature(self.function).bind(None, None, None, **dict.fromkeys(keywords))
         except TypeError as error:
@@ -141,7 +145,7 @@ class Function:
             ) from None
 
     def answer(self, sample: Sample, seed: int, method: str) -> Answers:
-        keywords = sample.fit_params | clone_values(self.setting) | self._seed_keyword(seed)
+        keywords = self._keywords(sample.fit_params | clone_values(self.setting), seed)
         if sample.sample_weight is not None:
             keywords["sample_weight"] = sample.sample_weight
         result = self.function(sample.X, sample.y, sample.X_test, **keywords)
@@ -151,12 +155,14 @@ class Function:
             )
         return Answers(result if self.all_at_once else [result])
 
-    def _seed_keyword(self, seed: int) -> dict[str, int]:
+    def _keywords(self, given: dict[str, Any], seed: int) -> dict[str, Any]:
+        """With the round's seed, unless the function has its own."""
         parameter = inspect.signature(self.function).parameters.get("random_state")
         if parameter is None or "random_state" in self.setting:
-            return {}
-        is_unseeded = parameter.default is None or parameter.default is parameter.empty
-        return {"random_state": derive(seed, "random_state")} if is_unseeded or self.reseed else {}
+            return given
+        own = given.get("random_state", parameter.default)
+        is_set = own is not None and own is not parameter.empty and not self.reseed
+        return given if is_set else given | {"random_state": derive(seed, "random_state")}
 
 
 Learner = Estimator | Function

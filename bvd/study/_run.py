@@ -16,6 +16,7 @@ from bvd.study._checkpoint import Checkpoint
 from bvd.study._data import Data, Rows
 from bvd.study._fits import Fit
 from bvd.study._learners import Estimator
+from bvd.study._names import check_columns, warn_if_shuffled
 from bvd.study._plan import Plan
 from bvd.study._seeds import derive, global_generators_restored, seed_global_generators
 from bvd.study._table import Table
@@ -82,7 +83,11 @@ class Task:
         answers, classes = learner.answer(sample, self.seed, target.method)
         if classes is None and target.form != "values":
             classes = in_order(set(np.asarray(self.data.y).ravel()[self.train].tolist()))
-        encoded = [target.encode(answer, len(self.test), classes) for answer in answers]
+        encoded = []
+        for answer in answers:
+            check_columns({"y": self.data.y, "the prediction": answer})
+            warn_if_shuffled("X_test", sample.X_test, {"The prediction": answer})
+            encoded.append(target.encode(answer, len(self.test), classes))
         if len(encoded) != len(self.fit.positions):
             raise ValueError(
                 f"the function gave {len(encoded)} predictions for {len(self.fit.positions)} "

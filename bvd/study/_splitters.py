@@ -70,7 +70,16 @@ def check_held_out(folds: list[Fold], units: Units) -> None:
 
 def _split_rows(splitter: Any, data: Data, units: Units, pool: Rows) -> Iterator[Fold]:
     rows = np.sort(units.rows(pool))
-    groups = None if units.groups is None else take(units.groups, rows)
+    # scikit-learn's splitters need only know who belongs together, and cannot sort every name.
+    is_plain = type(splitter).__module__.startswith("sklearn.")
+    groups = (
+        None if units.groups is None else take(units.of_row if is_plain else units.groups, rows)
+    )
+    if type(splitter) is selection.PredefinedSplit and len(splitter.test_fold) != len(rows):
+        raise ValueError(
+            f"resampling is a PredefinedSplit of {len(splitter.test_fold):,} rows, but there are "
+            f"{len(rows):,} to split. Pass X_test and y_test, and a fold for each row of X."
+        )
     for train, test in splitter.split(take(data.X, rows), take(data.y, rows), groups):
         yield Fold(rows[train], rows[test])
 

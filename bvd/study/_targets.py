@@ -6,6 +6,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from bvd._choices import LABEL_LOSSES, VALUE_LOSSES
 from bvd._decompose import LossName
 from bvd._inputs.cells import Cells, first_true
 from bvd._inputs.classes import in_order
@@ -13,7 +14,7 @@ from bvd._inputs.containers import unwrap_block, unwrap_column, unwrap_rows
 from bvd._inputs.costs import CostMatrix
 from bvd._inputs.indexes import check_column_order
 from bvd._inputs.numbers import finite_floats, sum_tolerance
-from bvd._inputs.options import LABEL_LOSSES, VALUE_LOSSES, check_loss, refuse_unused
+from bvd._inputs.options import check_loss, refuse_unused
 from bvd._inputs.truths import ClassProbabilities, Observations
 from bvd._inputs.vocabulary import Classes, Vocabulary, read_labels, show
 
@@ -22,7 +23,8 @@ Form = Literal["labels", "probabilities", "values"]
 _ANSWER = "the prediction"
 _UNKNOWN_CLASS = (
     "the classes",
-    "If it is a class, list them all as labels=[...]. For regression pass loss='squared'.",
+    "If it is a class, list them all as labels=[...]. If it is a probability, return the class "
+    "or pass loss='log'. For regression pass loss='squared'.",
 )
 
 
