@@ -80,6 +80,17 @@ def test_a_light_first_model_far_away_costs_no_precision():
     assert_same(accumulate([1], models, weights, loss="squared").result(), expected)
 
 
+@pytest.mark.parametrize(
+    "weights", [None, np.full(500, 1e300), np.full(500, 1e-300), 2.0 ** np.arange(500)]
+)
+def test_a_far_first_model_costs_little_precision_at_any_scale_of_weights(weights):
+    models = 1e9 + np.random.default_rng(0).normal(size=(500, 3))
+    models[0] += 1e6
+    expected = bvd.reference.decompose([1e9] * 3, models, loss="squared", model_weight=weights)
+    result = accumulate([1e9] * 3, models, weights, loss="squared").result()
+    assert result.variance == pytest.approx(expected.variance, rel=1e-11)
+
+
 @pytest.mark.parametrize("loss", ["zero_one", "squared", "log", "brier"])
 def test_memory_does_not_grow_with_the_models(loss):
     rng = np.random.default_rng(0)
