@@ -105,6 +105,11 @@ def test_decimal_commas(separator, loss):
     assert cells(path, loss=loss) == cells(save("clean.csv", VALUES))
 
 
+def test_the_first_decimal_comma_may_come_late():
+    path = save("dump.csv", "y;a\n" + "1;2\n" * 300 + "1;2,5\n")
+    assert cells(path, loss="squared")[1][-1] == [2.5]
+
+
 def test_a_column_of_decimal_commas_is_one_column():
     save("y.txt", "1,5\n-2\n10\n")
     path = save("dump.csv", "a;b\n1,25;1\n2;2\n3;3\n")

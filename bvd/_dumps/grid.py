@@ -181,7 +181,9 @@ def _from_numpy_text(values: NDArray[Any]) -> Grid:
     out = np.empty(flat.shape, np.uint32)
     factorize(flat, out, codes, lambda label, *_: codes.setdefault(label, len(codes)))
     texts = [label.decode() if isinstance(label, bytes) else label for label in codes]
-    return Grid(out.reshape(values.shape), arrow.from_texts(texts)).narrowed()
+    tokens = arrow.from_texts(texts)
+    tokens.validate(full=True)  # NumPy lets through numbers that are no characters.
+    return Grid(out.reshape(values.shape), tokens).narrowed()
 
 
 def _from_lists(lists: pa.Array) -> Grid:

@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 from bvd._dumps import arrow
 from bvd._dumps.grid import Grid, from_array, unify
 
+_CHUNK = 1 << 16
+
 
 def as_keys(cells: Grid) -> Grid:
     """One name per row, from rows x columns: integers, or else text without outer spaces."""
@@ -31,13 +33,19 @@ def as_keys(cells: Grid) -> Grid:
 def encode_keys(keys: Sequence[Grid]) -> tuple[list[NDArray[Any]], Grid]:
     """Numbers the distinct keys in the order that they come, and also returns those."""
     distinct = list({id(each): each for each in keys}.values())
-    unified = unify([_with_distinct_tokens(each) for each in distinct])
-    common = np.result_type(*{each.values.dtype for each in unified})
-    arrays = [arrow.from_numpy(each.values.astype(common, copy=False)) for each in unified]
-    chunks = pa.chunked_array(arrays).dictionary_encode().chunks
-    codes = {id(each): arrow.to_numpy(c.indices) for each, c in zip(distinct, chunks, strict=True)}
-    found = Grid(arrow.to_numpy(chunks[-1].dictionary), unified[0].tokens)
-    return [codes[id(each)] for each in keys], found
+    unified = unify([_with_distinct_tokens(keys[0]), *distinct[1:]])
+    arrays = [each.values for each in unified]
+    low, high = min(int(each.min()) for each in arrays), max(int(each.max()) for each in arrays)
+    if 0 <= low <= high < min(2 * sum(map(len, arrays)) + _CHUNK, 2**31):
+        numbered, found = _number_by_table(arrays, high + 1)
+    else:
+        common = np.result_type(*{each.dtype for each in arrays})
+        whole = pa.chunked_array([arrow.from_numpy(each.astype(common)) for each in arrays])
+        chunks = whole.dictionary_encode().chunks
+        numbered = [arrow.to_numpy(chunk.indices) for chunk in chunks]
+        found = arrow.to_numpy(chunks[-1].dictionary)
+    codes = dict(zip(map(id, distinct), numbered, strict=True))
+    return [codes[id(each)] for each in keys], Grid(found, unified[0].tokens)
 
 
 def first_blank(keys: Grid) -> int | None:
@@ -78,6 +86,27 @@ def to_array(keys: Grid) -> NDArray[Any]:
     if keys.tokens is None:
         return keys.values.astype(np.result_type(keys.values, np.int64), copy=False)
     return np.asarray(np.array(keys.tokens.to_pylist(), object)[keys.values])
+
+
+def _number_by_table(
+    arrays: Sequence[NDArray[Any]], size: int
+) -> tuple[list[NDArray[Any]], NDArray[Any]]:
+    """For integers from 0 up to `size`, several times faster than hashing them."""
+    table = np.full(size, -1, np.int32)
+    found: list[NDArray[Any]] = []
+    numbered = [np.empty(len(each), np.int32) for each in arrays]
+    n_found = 0
+    for values, codes in zip(arrays, numbered, strict=True):
+        for start in range(0, len(values), _CHUNK):
+            chunk, out = values[start : start + _CHUNK], codes[start : start + _CHUNK]
+            if table.take(chunk, out=out, mode="clip").min() < 0:
+                new = chunk[out < 0]
+                positions = np.arange(len(new), dtype=np.int32)
+                table[new[::-1]] = positions[::-1]  # The last write stays, which is the first one.
+                found.append(new[table[new] == positions].astype(np.int64))
+                table[found[-1]] = np.arange(n_found, n_found := n_found + len(found[-1]))
+                table.take(chunk, out=out, mode="clip")
+    return numbered, np.concatenate(found)
 
 
 def _with_distinct_tokens(keys: Grid) -> Grid:

@@ -121,10 +121,13 @@ class _Picker:
         kinds: dict[Role, Literal["labels", "numbers", "keys", "text"]] = {
             "truth": "numbers" if options.has_values else "text" if options.as_text else "labels",
             "ids": "keys",
+            "models": "keys",
+            "groups": "keys",
+            "clusters": "keys",
             "weights": "numbers",
         }
         kinds["predictions"] = "numbers" if options.has_scores else kinds["truth"]
-        wants = {role: Want(found, kinds.get(role, "text")) for role, found in self.taken.items()}
+        wants = {role: Want(found, kinds[role]) for role, found in self.taken.items()}
         self.refuse_several(self.taken.get("weights", []), "weights", "weight_column")
         return Columns(self.sheet, wants, options, self.index_only)
 
@@ -162,7 +165,7 @@ def _find_predictions(picker: _Picker, is_wide: bool) -> list[int]:
             f"{sheet.name} has no column left for predictions, among {listed(sheet.names)}. Name "
             "one with --prediction-column NAME."
         )
-    lists = [i for i in picker.free if sheet.depth(i)]
+    lists = list(filter(sheet.depth, picker.free))
     if len(lists) == 1:
         return lists
     if len(picker.free) > 1 or is_wide:

@@ -35,9 +35,14 @@ class DelimitedSheet(Sheet):
         self.doubt, self.has_header = dialect.doubt, dialect.header is not None
         header = dialect.header or [""] * dialect.width
         # Spreadsheets save empty columns. Under "omit" a nameless one may be a model's gaps.
-        may_be_empty = range(dialect.width) if self.has_header or not options.omit else []
-        self._empty = [i for i in may_be_empty if not header[i] and self._is_empty(i)]
-        self._kept = sorted(set(range(dialect.width)).difference(self._empty))
+        if self.has_header:
+            nameless = [i for i, name in enumerate(header) if not name]
+        else:
+            nameless = [] if options.omit else [dialect.width - 1]
+        self._empty = [i for i in nameless if dialect.width > 1 and self._is_empty(i)]
+        self._kept = list(range(dialect.width))
+        for i in reversed(self._empty):
+            del self._kept[i]
         self.names = [header[i] if self.has_header else str(i + 1) for i in self._kept]
         self._keeps_blank_rows = False
         self._needs_text = False
@@ -69,8 +74,6 @@ class DelimitedSheet(Sheet):
         return f"line {found.first_line + 1:,}" if found else super().row_name(row)
 
     def _is_empty(self, column: int) -> bool:
-        if self._dialect.width == 1 or not (self.has_header or column == self._dialect.width - 1):
-            return False
         return not any("".join(row.cells[column : column + 1]).strip() for row in self._sample)
 
     @property
@@ -302,7 +305,7 @@ class DelimitedSheet(Sheet):
 
 def _as_index(columns: list[int]) -> slice | list[int]:
     """A slice copies nothing."""
-    is_run = columns == list(range(columns[0], columns[-1] + 1))
+    is_run = columns[-1] - columns[0] == len(columns) - 1 and columns == sorted(columns)
     return slice(columns[0], columns[-1] + 1) if is_run else columns
 
 

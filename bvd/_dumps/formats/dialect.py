@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import chain
+from itertools import chain, islice
 from typing import NamedTuple
 
 from bvd._dumps.errors import DumpError, not_decodable, quoted
@@ -19,7 +19,8 @@ from bvd._dumps.spelling import NUMBER, is_number, tidy
 
 # Where several fit, the comma comes late, since it may be a decimal mark.
 _SEPARATORS = "\t;|, "
-_SAMPLE_ROWS, _SAMPLE_CELLS, _FEWEST_ROWS = 60, 400, 8
+_ONE_COLUMN = "\x1f"
+_FEWEST_ROWS, _ENOUGH_ROWS, _MOST_ROWS = 8, 16, 200
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}", re.ASCII)
 
 
@@ -61,12 +62,17 @@ class Dialect:
             first_line = reader.line_num
 
     def take_sample(self, text: str) -> list[Row]:
+        """Up to where the rows are surely past any title."""
         rows: list[Row] = []
-        for row in self.rows(text):
-            if any(map(str.strip, row.cells)) or (rows and len(row.cells) == len(rows[-1].cells)):
+        width = n_alike = 0
+        for row in islice(self.rows(text), _MOST_ROWS):
+            is_filled = bool(row.cells[-1].strip() or "".join(row.cells).strip())
+            if is_filled or len(row.cells) == width:
                 rows.append(row)
-            is_enough = len(rows) >= _FEWEST_ROWS and len(rows) * len(row.cells) > _SAMPLE_CELLS
-            if len(rows) >= _SAMPLE_ROWS or (is_enough and all(rows[-4].cells[:2])):
+                n_alike, width = is_filled + n_alike * (len(row.cells) == width), len(row.cells)
+            is_plain = width > 1 or self.separator == _ONE_COLUMN
+            is_enough = n_alike >= _ENOUGH_ROWS or n_alike >= _FEWEST_ROWS <= width // 4
+            if is_enough and is_plain and 3 * n_alike > 2 * len(rows) and row.cells[0][:1] != "#":
                 break
         return rows
 
@@ -103,6 +109,8 @@ def find_dialect(source: Source, options: Options, header: bool | None, is_alone
         if not rows:
             raise no_rows(source.name)
         dialect.header = _fit(first, rows, dialect)
+    if dialect.separator == ";" and "," in text:  # The first rows may all be whole numbers.
+        table.append([cell.strip() for cell in re.split(r"[;\r\n]", text[:HEAD_BYTES])])
     dialect.decimal = options.decimal or _find_decimal(source.name, dialect, table, options)
     return dialect
 
@@ -129,7 +137,7 @@ def _find_separator(text: str, given: str | None, is_alone: bool) -> Dialect:
             if share >= 1:
                 break
     if best is None:
-        best = Dialect("\x1f")  # One column, whatever is in it.
+        best = Dialect(_ONE_COLUMN)
         try:
             best.sample = best.take_sample(text)
         except csv.Error:
