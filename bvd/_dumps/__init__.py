@@ -8,9 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bvd._dumps.errors import DumpError
+from bvd._dumps.grid import Grid
+from bvd._dumps.keys import to_array
 from bvd._dumps.options import Options
 from bvd._dumps.paths import find_files
-from bvd._dumps.reader import Reader, names_of
+from bvd._dumps.reader import Reader
 from bvd._inputs.cells import refuse_nan
 from bvd._inputs.matrix import Matrix
 
@@ -131,13 +133,17 @@ def read_dump(paths: Any, **options: Any) -> Dump:
     return Dump(
         y_true,
         replace(examples.predictions, locate=None),
-        names_of(examples.ids),
+        _names(examples.ids),
         reader.layout.model_names,
         None if weights is None else np.array(weights),
-        names_of(examples.groups),
-        names_of(examples.clusters),
+        _names(examples.groups),
+        _names(examples.clusters),
         reader.describe(),
     )
+
+
+def _names(keys: Grid | None) -> NDArray[Any] | None:
+    return None if keys is None else to_array(keys)
 
 
 def _as_keyword(flag: re.Match[str]) -> str:

@@ -44,6 +44,12 @@ class Grid:
         texts: list[str] = self.tokens.to_pylist()
         return texts
 
+    def used(self) -> NDArray[np.bool_]:
+        """For each token, whether a cell has it."""
+        used = np.zeros(len(self.tokens or ()), bool)
+        used[self.values.ravel("K")] = True
+        return used
+
     def same(self, other: "Grid") -> bool:
         """A quick look, which may miss that they hold the same cells."""
         if (self.tokens is None) != (other.tokens is None) or len(self) != len(other):

@@ -1,7 +1,7 @@
 """Which label each cell of a dump stands for, and whether they make sense together."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from bvd._dumps.errors import DumpError, listed, quoted
 from bvd._dumps.grid import Grid
 from bvd._dumps.layout import Layout
+from bvd._dumps.lookahead import Lookahead
 from bvd._dumps.numbers import without_missing
 from bvd._dumps.options import Options
 from bvd._dumps.spelling import NA_WORDS, TRUTH_VALUES, number_in, tidy
@@ -31,51 +32,10 @@ def in_order(labels: Any) -> list[Label]:
     return sorted(labels, key=lambda label: (isinstance(label, str), label))
 
 
-class _Lookahead:
-    """The truths' spellings, read ahead of the blocks only as far as a question needs."""
-
-    def __init__(self, layout: Layout, options: Options) -> None:
-        self._layout, self._missing = layout, {"", *options.missing}
-        self._grids: Iterator[Grid] | None = None
-        self.texts: set[str] = set()
-
-    def read_until(self, is_enough: Callable[[], object]) -> bool:
-        self._grids = self._grids or self._layout.truths()
-        while not is_enough():
-            if (grid := next(self._grids, None)) is None:
-                return False
-            grid = grid.coded()
-            tokens = grid.texts()
-            self.texts |= {tidy(tokens[i]) for i in np.flatnonzero(_used(grid))} - self._missing
-        return True
-
-    def has_label(self, word: str) -> bool:
-        """Whether the truth is text, and has this word for a missing value."""
-
-        def has_word() -> bool:
-            return any(text.lower() == word for text in self.texts)
-
-        def others() -> list[str]:
-            return [text for text in self.texts if text.lower() not in NA_WORDS]
-
-        def is_text() -> bool:
-            return any(number_in(x) is None and x.lower() not in TRUTH_VALUES for x in others())
-
-        return self.read_until(lambda: has_word() and is_text()) or (has_word() and not others())
-
-    def is_boolean(self) -> bool:
-        self.read_until(lambda: self.texts)
-        texts = (text.lower() for text in self.texts)
-        return all(x in TRUTH_VALUES or x in NA_WORDS or number_in(x) in (0, 1) for x in texts)
-
-    def close(self) -> None:
-        getattr(self._grids, "close", tuple)()
-
-
 class Labels:
     def __init__(self, layout: Layout, options: Options) -> None:
         self._layout, self._options = layout, options
-        self._lookahead = _Lookahead(layout, options)
+        self._lookahead = Lookahead(layout, options)
         self._missing_numbers = options.missing_numbers
         self._meanings: dict[str, Label | None] = {}
         self._by_case: dict[str, str] = {}
@@ -128,7 +88,7 @@ class Labels:
         matrix = Matrix(grid.values, np.array([*labels, None], object)[:-1], locate=locate)
         if not is_truth and seen.issuperset(x for x in labels if x is not None or not omit):
             return matrix
-        used = _used(grid)
+        used = grid.used()
         for code in np.flatnonzero(used).tolist():
             label = labels[code]
 
@@ -261,9 +221,3 @@ def _numbers_in(cells: Cells, known: set[Label], omit: bool) -> list[Label]:
             counts = np.bincount(cells.values.ravel("K").astype(np.intp, copy=False))
             return list(np.flatnonzero(counts).tolist())
     return labels_present([Stack([cells], omit=omit)], _NO_LIMIT, "unused")
-
-
-def _used(grid: Grid) -> NDArray[np.bool_]:
-    used = np.zeros(len(grid.tokens or ()), bool)
-    used[grid.values.ravel("K")] = True
-    return used

@@ -5,7 +5,6 @@ from contextlib import suppress
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
 
 from bvd._dumps import arrow
 from bvd._dumps.errors import DumpError, quoted
@@ -13,9 +12,6 @@ from bvd._dumps.grid import Grid
 from bvd._dumps.options import Options
 from bvd._dumps.spelling import NA_WORDS, TRUTH_VALUES, number_in, tidy
 from bvd._inputs.cells import first_true
-
-# How far from 1 rounding may leave a row of probabilities that were saved as text.
-ROUNDING = 0.02
 
 
 def as_numbers(grid: Grid, options: Options, locate: Callable[[Sequence[int]], str]) -> Grid:
@@ -43,27 +39,6 @@ def without_missing(grid: Grid, options: Options) -> Grid:
     if not (is_gap := np.isin(grid.values, marks)).any():
         return grid
     return grid.with_gaps(is_gap)
-
-
-def sums_to_one(grid: Grid) -> NDArray[np.bool_]:
-    with np.errstate(over="ignore", invalid="ignore"):
-        return np.asarray(abs(grid.values.sum(axis=-1, dtype=np.float64) - 1) <= ROUNDING)
-
-
-def normalised(probabilities: Grid) -> Grid:
-    """Undoes rounding, and float32's errors, in rows that are now float64."""
-    values = probabilities.values
-    if values.dtype != np.float64:
-        return probabilities
-    with np.errstate(over="ignore", invalid="ignore"):
-        sums = np.einsum("ijk->ij", values)
-    errors = abs(sums - 1)
-    is_near, is_far = errors <= ROUNDING, errors > ROUNDING
-    # Some rows of logits sum to about 1 by chance, and must stay as they are.
-    may_be_logits = is_far.sum() > is_near.sum() or (values < 0).any()
-    if not (errors > 1e-9).any() or may_be_logits:
-        return probabilities
-    return Grid(values / np.where(is_near, sums, 1)[..., None])
 
 
 def _number(token: str, options: Options) -> float | None:

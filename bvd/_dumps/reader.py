@@ -1,25 +1,24 @@
 """From a dump's files to blocks of examples that `decompose` takes."""
 
-import os
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from bvd._dumps.columns import shifted
 from bvd._dumps.errors import DumpError, listed, quoted, reading
 from bvd._dumps.grid import Grid
-from bvd._dumps.keys import as_keys, first_blank, to_array
-from bvd._dumps.labels import Label, Labels, Locate, in_order
-from bvd._dumps.numbers import as_numbers, normalised, sums_to_one
+from bvd._dumps.keys import as_keys, first_blank
+from bvd._dumps.labels import Labels, Locate, in_order
+from bvd._dumps.numbers import as_numbers
 from bvd._dumps.options import Options
 from bvd._dumps.paths import Files
+from bvd._dumps.scores import Scores
 from bvd._dumps.shapes import open_layout
 from bvd._dumps.sheet import Block, Role, join, length_of
 from bvd._dumps.spelling import NA_WORDS, number_in, tidy
+from bvd._dumps.usable import usable_blocks
 from bvd._inputs.matrix import Matrix
 from bvd._tables import counted
 
@@ -49,13 +48,13 @@ class Reader:
         self._n_files = len(files.predictions)
         self._n_read = 0
         self._is_real = options.has_values
-        self._classes: list[Label] | None = None
+        self._scores: Scores | None = None
         self._cell = ""
 
     def blocks(self) -> Iterator[Examples]:
         """Some faults show only at the end, so no result stands until this is exhausted."""
         with closing(self.labels):
-            for block in self._usable(self.layout.blocks(whole=False)):
+            for block in usable_blocks(self.layout.blocks(whole=False), self.options):
                 yield self._interpret(block)
             self._finish()
 
@@ -70,7 +69,7 @@ class Reader:
         layout, true = self.layout, self.labels.true
         source = layout.name if self._n_files == 1 else f"{self._n_files:,} files"
         counts = [counted(self._n_read, "example"), counted(len(layout.model_names), "model")]
-        if n_classes := len(self._classes or true):
+        if n_classes := len((self._scores and self._scores.classes) or true):
             counts.append(f"{n_classes:,} class{'es' * (n_classes > 1)}")
         parts = [f"Read {', '.join(counts)} from {source} ({layout.shape}{self._cell})"]
         parts.append(f"truth: {layout.truth_source}")
@@ -83,11 +82,6 @@ class Reader:
             parts.append(f"predicted but never true: {listed(in_order(untrue))}")
         return "; ".join(parts) + "."
 
-    def classes_for(self, size: int) -> list[Label] | None:
-        """For an axis of this length: the true classes if there are as many, else no opinion."""
-        truths = self.labels.first_truths(size)
-        return truths if len(truths) == size else None
-
     def _interpret(self, block: Block) -> Examples:
         options, start = self.options, self._n_read
         self._n_read += length_of(block)
@@ -99,10 +93,9 @@ class Reader:
             self._is_real = _has_fractions(truth)
 
         if self._is_real:
-            y_true = Matrix(as_numbers(truth, options, locate["truth"]).values)
-            scores = as_numbers(predictions, options, locate["predictions"])
-            matrix = Matrix(scores.values)
-            self._cell = _per_cell(scores, "output")
+            y_true = self._read_numbers(truth, locate["truth"])
+            matrix = self._read_numbers(predictions, locate["predictions"])
+            self._cell = _per_cell(predictions, "output")
         elif truth.values.ndim > 1:
             raise DumpError(
                 f"The truth ({self.layout.truth_source}) has {truth.values[0].size:,} values for "
@@ -112,24 +105,35 @@ class Reader:
         else:
             y_true = self.labels.read("y_true", truth, locate["truth"])
             self._refuse_second_header(y_true, truth)
-            is_scores = options.has_scores or predictions.values.ndim == 3 or bool(self._cell)
+            is_scores = options.has_scores or predictions.values.ndim == 3 or bool(self._scores)
             if is_open and not self.labels.allows_fractions():
                 is_scores = is_scores or _has_fractions(predictions, in_every_column=True)
             if is_scores:
-                matrix = self._read_scores(as_numbers(predictions, options, locate["predictions"]))
+                matrix = self._read_scores(predictions, locate["predictions"])
             else:
                 matrix = self._read_labels(predictions, locate["predictions"], not start)
 
-        y_true.locate, matrix.locate = locate["truth"], locate["predictions"]
         weights = block.get("weights")
         return Examples(
             y_true,
             matrix,
-            Matrix(_squeezed(weights).values, locate=locate["weights"]) if weights else None,
+            self._read_numbers(_squeezed(weights), locate["weights"]) if weights else None,
             block.get("ids"),
             self._read_names(block, "groups", start),
             self._read_names(block, "clusters", start),
         )
+
+    def _read_numbers(self, grid: Grid, locate: Locate) -> Matrix:
+        return Matrix(as_numbers(grid, self.options, locate).values, locate=locate)
+
+    def _read_scores(self, predictions: Grid, locate: Locate) -> Matrix:
+        grid = as_numbers(predictions, self.options, locate)
+        if self._scores is None:
+            self._scores = Scores(grid, self.layout, self.options, self.labels)
+            self._cell = _per_cell(grid, "class score") or ", one score per cell"
+        matrix, column_of = self._scores.read(grid), self._scores.column_of
+        matrix.locate = lambda position: locate([*position[:2], *map(column_of, position[2:])])
+        return matrix
 
     def _read_labels(self, predictions: Grid, locate: Locate, is_first: bool) -> Matrix:
         labels, is_listed = self.labels, bool(self.options.labels)
@@ -146,57 +150,6 @@ class Reader:
         labels.refuse_nothing_in_common(is_finished=False)
         matrix.labels = labels.listed_if_unusual()
         return matrix
-
-    def _read_scores(self, scores: Grid) -> Matrix:
-        options, width = self.options, (*scores.values.shape, 0)[2]
-        if not self._cell:  # The first block settles these for all.
-            self._cell = _per_cell(scores, "class score") or ", one score per cell"
-            self._classes = list(map(self.labels.given, options.labels)) or self._find_classes(
-                width
-            )
-            if not width and not options.from_logits and options.has_scores:
-                self._refuse_one_model(scores)
-        if (
-            self._classes
-            and (others := self.labels.true - set(self._classes))
-            and not options.labels
-        ):
-            raise DumpError(
-                f"The truth ({self.layout.truth_source}) has {listed(in_order(others))} too, but "
-                f"the scores in {self.layout.name} are for only {listed(self._classes)}. Save a "
-                "column for every class."
-            )
-        if width and not options.from_logits:
-            scores = normalised(scores)
-        return Matrix(scores.values, labels=self._classes)
-
-    def _find_classes(self, width: int) -> list[Label] | None:
-        names = self.layout.class_names
-        if not names:
-            return self.classes_for(width or 2)
-        truths = self.labels.first_truths(width)
-        # As in prob_cat and prob_dog, or p1 and p2.
-        prefix = os.path.commonprefix(list(names))  # noqa: RUF071
-        for skipped in range(len(prefix) + 1):
-            named = [self.labels.given(name[skipped:]) for name in names]
-            if len(set(named)) == width and set(truths) <= set(named):
-                return named
-        is_numbered = named in (list(range(width)), list(range(1, width + 1)))
-        if is_numbered or set(truths) <= set(range(width)):
-            return self.classes_for(width)
-        raise DumpError(
-            f"In {self.layout.name}, the columns {listed(names)} do not name the true classes, "
-            f"{listed(truths)}. List each column's class with --labels."
-        )
-
-    def _refuse_one_model(self, scores: Grid) -> None:
-        may_be = self.layout.may_be_one_model and scores.values.shape[1] > 1
-        if may_be and sums_to_one(scores[:_SAMPLED_CELLS]).all():
-            raise DumpError(
-                f"In {self.layout.name}, every example's cells sum to 1, so they may be one "
-                "model's class probabilities. Pass every model's file; or, if each column is "
-                "a model's probability of one class, pass --model-axis 1."
-            )
 
     def _refuse_second_header(self, y_true: Matrix, truth: Grid) -> None:
         """As `cat a.csv b.csv` leaves."""
@@ -224,48 +177,6 @@ class Reader:
     def _finish(self) -> None:
         if not self.options.labels:
             self.labels.refuse_nothing_in_common(is_finished=True)
-
-    def _usable(self, blocks: Iterator[Block]) -> Iterator[Block]:
-        """`decompose` refuses a block with nothing in it to count, so that joins a neighbour."""
-        held: list[Block] = []
-        has_any = False
-        for block in blocks:
-            if not (self.options.omit or "weights" in block):
-                yield block
-                continue
-            if self._counts(block):
-                if has_any:
-                    yield join(held)
-                    held = []
-                has_any = True
-            held.append(block)
-        if held:
-            yield join(held)
-
-    def _counts(self, block: Block) -> bool:
-        """Whether some example surely has both a weight and a prediction."""
-        grid = block["predictions"]
-        rows: Any = slice(None)
-        if "weights" in block:
-            rows = np.flatnonzero(block["weights"].values.reshape(len(grid), -1)[:, 0] > 0)
-        if not self.options.omit:
-            return len(rows) > 0
-        values = grid.values[rows]
-        marks = self.options.missing_numbers
-        if grid.tokens is None:
-            is_gap = np.isin(values, marks) | (values != values)
-        else:
-            texts = map(tidy, grid.texts())
-            gaps = {"", *self.options.missing}
-            may_be_gap = [
-                x in gaps or x.lower() in NA_WORDS or number_in(x) in marks for x in texts
-            ]
-            is_gap = np.array(may_be_gap)[values]
-        return not (is_gap.any(axis=2) if values.ndim == 3 else is_gap).all()
-
-
-def names_of(keys: Grid | None) -> NDArray[Any] | None:
-    return None if keys is None else to_array(keys)
 
 
 def _squeezed(grid: Grid) -> Grid:
