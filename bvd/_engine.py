@@ -14,6 +14,9 @@ instruction_set = _core.INSTRUCTION_SETS[-1]
 
 # Less input than this does not repay starting a thread.
 BLOCK_BYTES = 2 << 20
+# `_average` sets up its scratch memory for each block, so its blocks grow up to MAX_GROWTH times
+# once there are enough to share out evenly.
+ENOUGH_BLOCKS, MAX_GROWTH = 64, 8
 # More than this in one block would keep Ctrl-C waiting.
 MAX_BLOCK_BYTES = 128 << 20
 # Memory is slow unless each model is read in runs this long.
@@ -53,7 +56,7 @@ def _count(problem: Problem, n_threads: int | None) -> dict[str, Any]:
         total.add(0, n_examples)
     else:
         n_threads = min(n_threads or default_thread_count(), n_bytes // BLOCK_BYTES)
-        block = _block_length(problem, n_bytes // n_examples, n_threads)
+        block = _block_length(problem, n_bytes // n_examples, BLOCK_BYTES, n_threads)
         others = [_core.Tally(opened) for _ in range(1, min(n_threads, -(-n_examples // block)))]
         run_blocks([tally.add for tally in [total, *others]], n_examples, block)
         for other in others:
@@ -72,8 +75,10 @@ def _average(
     n_examples, n_bytes = _size(problem)
     # The other losses do more with each cell, so less input repays a thread.
     example_bytes = n_bytes // n_examples + 128
-    n_parts = min(4, max(1, 4 * example_bytes * n_examples // BLOCK_BYTES))
-    block = _block_length(problem, example_bytes, n_parts)
+    n_least_blocks = example_bytes * n_examples / BLOCK_BYTES
+    n_parts = min(4, max(1, int(4 * n_least_blocks)))
+    growth = min(MAX_GROWTH, max(1, int(n_least_blocks / ENOUGH_BLOCKS)))
+    block = _block_length(problem, example_bytes, growth * BLOCK_BYTES, n_parts)
     sums: list[Any] = [None] * -(-n_examples // block)
 
     def work(start: int, stop: int) -> None:
@@ -116,10 +121,10 @@ def _size(problem: Problem) -> tuple[int, int]:
     return len(truth[0].values), sum([p.values.nbytes for p in truth + problem.predictions.parts])
 
 
-def _block_length(problem: Problem, example_bytes: int, n_parts: int) -> int:
+def _block_length(problem: Problem, example_bytes: int, block_bytes: int, n_parts: int) -> int:
     """How many examples a thread takes at a time, for a multiple of `n_parts` equal blocks."""
     values, width = problem.predictions.parts[0].values, problem.predictions.width
-    length, multiple = max(1, BLOCK_BYTES // example_bytes), CACHE_LINE
+    length, multiple = max(1, block_bytes // example_bytes), CACHE_LINE
     if values.ndim == 1 + bool(width) or abs(values.strides[0]) < abs(values.strides[1]):
         cell_bytes = values.itemsize * max(width, 1)
         length = max(length, min(RUN_BYTES // cell_bytes, MAX_BLOCK_BYTES // example_bytes))

@@ -6,6 +6,8 @@
 // clang-format off
 #include "simd/vector.h"
 #include "simd/real.h"
+#include "simd/numbers.h"
+#include "simd/exp_log.h"
 #include "simd/convert.h"
 #include "simd/transpose.h"
 #include "simd/sort.h"
@@ -22,13 +24,18 @@
 
 #include "losses/state.h"
 #include "losses/cells.h"
+#include "losses/classes.h"
+#include "losses/argmax.h"
 #include "losses/votes.h"
 #include "losses/label_terms.h"
+#include "losses/certain_terms.h"
 #include "losses/kept_labels.h"
 #include "losses/squared.h"
 #include "losses/squared_rows.h"
 #include "losses/absolute.h"
 #include "losses/log.h"
+#include "losses/class_sums.h"
+#include "losses/close.h"
 #include "losses/measure.h"
 // clang-format on
 

@@ -1,5 +1,6 @@
 /* The door to every loss: checks that a problem is well formed. */
 #include "run.h"
+#include "wide.h"
 
 static bool is_score(const bvd_source *source) {
     return source->form == BVD_PROBABILITIES || source->form == BVD_LOGITS;
@@ -39,5 +40,7 @@ bvd_status bvd_measure(const bvd_problem *problem, bvd_isa isa, size_t start, si
     if (!kernels || !is_valid(problem) || start > stop || stop > problem->n_examples) {
         return BVD_INVALID_ARGUMENT;
     }
+    if (bvd_is_wide(problem))
+        return bvd_measure_wide(problem, kernels, start, stop, sums, examples);
     return kernels->measure(problem, start, stop, sums, examples);
 }

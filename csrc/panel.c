@@ -5,9 +5,32 @@
 enum {
     /* Of input: so little that the processor keeps fetching while a panel is worked on. */
     PANEL_BYTES = 4 << 10,
-    ROW_PANELS = 3,  /* times as much, if each model needs a transpose of its own */
-    MODEL_GROUP = 8, /* of a model-major source: the streams that are read side by side */
+    MODEL_GROUP = 8,  /* of a model-major source: the streams that are read side by side */
+    PANELS_AHEAD = 2, /* in each of those streams, for prefetching */
 };
+
+static bool is_native(const bvd_column *run) { return !run->byte_swapped && !run->lookup.table; }
+
+static size_t choose_group(const panel_reader *reader, const bvd_column *like) {
+    const bvd_source *source = reader->source;
+    size_t group = max_size(MAX_PANEL_COLUMNS / n_outputs(source), 1);
+    /* Rows in place take no room, and a block of classes should meet several models. */
+    if (reader->as_they_are && like->type >= BVD_FLOAT32 && is_native(like) &&
+        like->class_stride == (ptrdiff_t)type_width(like->type)) {
+        group = max_size(group, reader->example_major ? MODEL_GROUP : MODEL_GROUP / 2);
+    }
+    if (!reader->example_major) {
+        group = min_size(group, source->form == BVD_LABELS ? 2 * MODEL_GROUP : MODEL_GROUP);
+    }
+    return min_size(group, source->n_models);
+}
+
+/* A larger panel repays the work of opening it, while it still fits the first-level cache. */
+static size_t choose_panel_bytes(const panel_reader *reader) {
+    const bool has_classes = reader->source->width > 1;
+    if (reader->as_they_are) return (has_classes ? 4 : 2) * PANEL_BYTES;
+    return (has_classes && !reader->example_major ? 3 : 1) * PANEL_BYTES;
+}
 
 panel_reader bvd_panels_open(const bvd_problem *problem, const bvd_source *source,
                              const kernel_table *kernels, bool as_they_are) {
@@ -15,16 +38,14 @@ panel_reader bvd_panels_open(const bvd_problem *problem, const bvd_source *sourc
     const size_t width = n_outputs(source), size = type_width(first.type);
     panel_reader reader = {
         .problem = problem, .source = source, .kernels = kernels, .as_they_are = as_they_are};
+    reader.drops_models = source == &problem->predictions && drops_models(problem);
     reader.example_major = !source->columns && source->n_models > 1 &&
                            magnitude(source->model_stride) < magnitude(first.stride);
-    reader.group = min_size(source->n_models, max_size(MAX_PANEL_COLUMNS / width, 1));
-    if (!reader.example_major)
-        reader.group =
-            min_size(reader.group, source->form == BVD_LABELS ? 2 * MODEL_GROUP : MODEL_GROUP);
+    reader.group = choose_group(&reader, &first);
 
     const size_t multiple = kernels->vector_bytes / min_size(size, sizeof(int32_t));
-    const size_t fitting = (reader.example_major || width == 1 ? 1 : ROW_PANELS) * PANEL_BYTES /
-                           (reader.group * width * max_size(size, sizeof(float)));
+    const size_t fitting =
+        choose_panel_bytes(&reader) / (reader.group * width * max_size(size, sizeof(float)));
     reader.panel_length = max_size(fitting / multiple, 1) * multiple;
     return reader;
 }
@@ -65,8 +86,6 @@ static bool read_labels_with_gaps(const panel_reader *reader, bvd_column run, si
     }
     return true;
 }
-
-static bool is_native(const bvd_column *run) { return !run->byte_swapped && !run->lookup.table; }
 
 /* Reads `count` cells like those of *like, from `from` on and `stride` bytes apart. */
 static inline bool read_cells(const panel_reader *reader, const bvd_column *like, const char *from,
@@ -123,20 +142,26 @@ static const char *cell_address(const bvd_source *source, size_t model, size_t e
     return (const char *)run->data + offset + (ptrdiff_t)example * run->stride;
 }
 
-/* The processor is slow to notice new streams, so the cells that will be read in the place of
- * these are fetched meanwhile. This is how far on they lie, as an offset that may wrap. */
+/* The processor is slow to notice new streams, so cells that will be read soon are fetched
+ * meanwhile. This is how far on they lie, as an offset that may wrap. */
 static size_t distance_ahead(const panel_reader *reader, size_t model, size_t example) {
     const bvd_source *source = reader->source;
     if (reader->example_major) {
         const size_t next_panel = reader->panel_length * (size_t)source->matrix.stride;
         return next_panel <= 16 * PANEL_BYTES ? next_panel : PANEL_BYTES / 4;
     }
-    if (source->n_models <= reader->group) return PANEL_BYTES / 2;
-    const bool is_last = model + reader->group >= source->n_models;
-    const size_t next = is_last ? model + reader->group - source->n_models : model + reader->group;
-    const size_t later =
-        is_last ? min_size(example + reader->tile_length, reader->problem->n_examples - 1)
-                : example;
+    const size_t n_ahead = PANELS_AHEAD * reader->panel_length;
+    if (source->n_models <= reader->group)
+        return n_ahead * (size_t)column_like(source, model)->stride;
+
+    /* The end of a tile's run is followed by the next group's. */
+    const size_t tile_length = reader->tile_stop - reader->tile_start;
+    size_t next = model, later = example + min_size(n_ahead, tile_length);
+    if (later >= reader->tile_stop) {
+        const bool is_last = model + reader->group >= source->n_models;
+        next = is_last ? model % reader->group : model + reader->group;
+        later = is_last ? min_size(later, reader->problem->n_examples - 1) : later - tile_length;
+    }
     return (uintptr_t)cell_address(source, next, later) -
            (uintptr_t)cell_address(source, model, example);
 }
@@ -151,20 +176,46 @@ static bool can_stay_in_place(const panel_reader *reader) {
 }
 
 static bool is_dropped(const panel_reader *reader, size_t model) {
-    const double *weights = reader->problem->model_weight;
-    return weights && reader->source == &reader->problem->predictions && weights[model] == 0;
+    return reader->drops_models && reader->problem->model_weight[model] == 0;
 }
 
-/* Whether every model's cells in a panel are float32 and can be transposed. */
-static bool has_float32_rows(const panel_reader *reader, const panel *p, size_t first,
-                             size_t count) {
-    bool all = true;
+/* Whether a panel's models have rows of floats or doubles, all alike, that can be transposed. */
+static bool has_float_rows(const panel_reader *reader, const panel *p, size_t first, size_t count) {
+    const bvd_column *like = column_like(reader->source, p->first_model);
+    bool all = like->type >= BVD_FLOAT32 && reader->source->form != BVD_LABELS;
     for (size_t j = 0; all && j < (reader->source->columns ? p->n_models : 1); j++) {
-        const bvd_column *run = column_like(reader->source, p->first_model + j);
-        all =
-            run->type == BVD_FLOAT32 && is_native(run) && can_transpose(reader, run, first, count);
+        const bvd_column *run = like + j;
+        all = run->type == like->type && run->stride == like->stride && is_native(run) &&
+              can_transpose(reader, run, first, count);
     }
     return all;
+}
+
+static void point_at_rows(panel_reader *reader, size_t first, panel *p) {
+    const bvd_source *source = reader->source;
+    const size_t n_models = p->n_models, model = p->first_model;
+    p->rows = reader->rows, p->pitch = column_like(source, model)->stride;
+    for (size_t j = 0; j < (source->columns ? n_models : 1); j++) {
+        const char *cells = cell_address(source, model + j, first);
+        reader->rows[j] =
+            (model_rows){cells, (uintptr_t)cells + distance_ahead(reader, model + j, first)};
+    }
+    if (source->columns) return;
+
+    const ptrdiff_t step = source->model_stride;
+    size_t later_step = (size_t)step;
+    model_rows rows = reader->rows[0];
+    if (reader->example_major) {
+        /* The next examples are fetched in the order of their addresses, not as they are read. */
+        later_step *=
+            reader->kernels->vector_bytes / (p->is_float32 ? sizeof(float) : sizeof(double));
+        rows.later = (uintptr_t)cell_address(source, 0, first) +
+                     reader->panel_length * (size_t)p->pitch + model * later_step;
+    }
+    for (size_t j = 0; j < n_models; j++) {
+        reader->rows[j] =
+            (model_rows){rows.first + (ptrdiff_t)j * step, rows.later + j * later_step};
+    }
 }
 
 /* Copies one model's cells, a class or output at a time. */
@@ -200,7 +251,13 @@ static bvd_status read_panel(panel_reader *reader, size_t first, size_t count, s
     }
 
     const bool labels = source->form == BVD_LABELS;
-    p->is_float32 = reader->as_they_are && !labels && has_float32_rows(reader, p, first, count);
+    if (reader->as_they_are && has_float_rows(reader, p, first, count)) {
+        p->is_float32 = column_like(source, first_model)->type == BVD_FLOAT32;
+        if (p->width > 1) {
+            point_at_rows(reader, first, p);
+            return BVD_OK;
+        }
+    }
     const size_t cell = labels || p->is_float32 ? sizeof(int32_t) : sizeof(double);
     const size_t room = (reader->group * p->width + PIECE_BYTES) * reader->panel_length;
     p->cells = reserve(&reader->cells, room, cell);
@@ -232,7 +289,7 @@ bvd_status bvd_read_panel(panel_reader *reader, size_t first_example, size_t n_e
                           size_t first_model, panel *out) {
     const size_t stop = min_size(first_model + reader->group, reader->source->n_models);
     bool any_dropped = false;
-    if (reader->problem->model_weight && reader->source->form == BVD_LABELS) {
+    if (reader->drops_models && reader->source->form == BVD_LABELS) {
         for (size_t j = first_model; j < stop; j++) any_dropped |= is_dropped(reader, j);
     }
     /* Whole rows are much faster, so they skip a model only if its labels get in the way. */

@@ -9,11 +9,16 @@
 /* Stands for a missing label, if gaps are omitted. */
 #define GAP INT32_MIN
 
-/* A panel has no more columns than this, unless one model does. */
+/* A panel has no more columns than this, unless a few models do. */
 enum { MAX_PANEL_COLUMNS = 128 };
 
 /* The columns that each model takes. */
 static inline size_t n_outputs(const bvd_source *source) { return max_size(source->width, 1); }
+
+typedef struct {
+    const char *first;
+    uintptr_t later; /* what to prefetch meanwhile: a vector's bytes for each class that is read */
+} model_rows;
 
 typedef struct {
     size_t first_model, n_models;
@@ -25,19 +30,32 @@ typedef struct {
     /* Only for a reader that takes cells as they are. */
     bool is_float32;
     size_t ahead; /* unless 0, the cells are the input itself: prefetch this many bytes on */
+    /* Unless NULL, in place of the cells: each model's rows of classes in the input, `pitch` bytes
+     * apart. A piece may be read from any cell. */
+    const model_rows *rows;
 } panel;
 
 typedef struct {
     const bvd_problem *problem;
     const bvd_source *source;
     const kernel_table *kernels;
-    bool as_they_are;    /* float32 may stay so, and columns may stay in place, unaligned */
-    bool example_major;  /* an example's cells lie closer together than a model's */
-    size_t group;        /* the most models in a panel */
-    size_t panel_length; /* the most examples */
-    size_t tile_length;  /* the examples that are read for each group in turn; a hint */
+    bool as_they_are;             /* float32 may stay so, and cells may stay in place, unaligned */
+    bool drops_models;            /* some have a weight of 0 */
+    bool example_major;           /* an example's cells lie closer together than a model's */
+    size_t group;                 /* the most models in a panel */
+    size_t panel_length;          /* the most examples */
+    size_t tile_start, tile_stop; /* the examples that are read for each group in turn; a hint */
     buffer raw, cells;
+    model_rows rows[MAX_PANEL_COLUMNS / 2];
 } panel_reader;
+
+static inline bool drops_models(const bvd_problem *problem) {
+    bool any = false;
+    for (size_t j = 0; problem->model_weight && j < problem->predictions.n_models; j++) {
+        any |= problem->model_weight[j] == 0;
+    }
+    return any;
+}
 
 panel_reader bvd_panels_open(const bvd_problem *problem, const bvd_source *source,
                              const kernel_table *kernels, bool as_they_are);

@@ -30,11 +30,10 @@ INLINE bool fill_histogram(uint32_t *counts, size_t length, row r, uint64_t orig
     size_t j = 0;
     for (; j < grouped; j += GROUP) {
         uint64_t places[GROUP], seen = 0;
-        UNROLL for (size_t k = 0; k < GROUP; k++)
-            seen |= places[k] = place_at(r, j + k, origin, width);
+        UNROLL for (size_t k = 0; k < GROUP; k++) seen |= places[k] =
+            place_at(r, j + k, origin, width);
         if (seen >= length) break;
-        UNROLL for (size_t k = 0; k < GROUP; k++)
-            tables[k % 2][places[k]]++;
+        UNROLL for (size_t k = 0; k < GROUP; k++) tables[k % 2][places[k]]++;
     }
     for (; j < r.n_models && place_at(r, j, origin, width) < length; j++) {
         counts[place_at(r, j, origin, width)]++;

@@ -99,7 +99,7 @@ INLINE terms absolute_terms(const measurement *m, size_t v) {
         variance += mean_distance(y, main);
         loss += t.count > 1 ? from_truths / t.weight : from_optimal;
         optimal_loss += from_optimal;
-        write_predictions(m, c, main, optimal, kept);
+        if (m->examples) write_predictions(m, c, main, optimal, kept);
     }
     const double scale = 1 / (double)(int64_t)width;
     return general_terms(scale * noise, scale * bias, scale * variance, scale * loss,

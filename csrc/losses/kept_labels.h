@@ -3,10 +3,13 @@
 
 /* False if there is a list of classes and a label is not on it. */
 OUT_OF_LINE bool keep_labels(const measurement *m, const panel *p, slots state) {
-    const size_t n_classes = m->problem->n_classes;
+    const size_t n_classes = m->problem->n_classes, n_vectors = p->length / REAL_LANES;
     for (size_t j = 0; j < p->n_models; j++) {
-        double *to = (double *)slot(state, p->first_model + j);
-        for (size_t i = 0; i < p->length; i++) to[i] = (int32_t)label_at(p, j, i);
+        real *to = slot(state, p->first_model + j);
+        for (size_t v = 0; v < n_vectors; v += 2) {
+            const vec labels = load_cells(p, j, v * VECTOR_BYTES / 2);
+            to[v] = from_integers(labels, 0), to[v + 1] = from_integers(labels, 1);
+        }
     }
     return !n_classes || place_gaps(p, m->problem->omit, 0) < n_classes;
 }

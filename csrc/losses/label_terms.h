@@ -4,89 +4,153 @@
 typedef struct {
     slots truth, votes;
     size_t n_classes;
-    const real *names; /* each slot's label, or NULL if that is its index */
+    const real *names; /* each slot's label */
     real *scratch;     /* LABEL_SCRATCH vectors per class */
 } ballot;
 
-enum { LABEL_SCRATCH = 5, COST_BLOCK = 5, COST_ROWS = 16 };
+enum { LABEL_SCRATCH = 5, COST_BLOCK = 5, FEW_COSTS = 16 };
 
-INLINE real class_name(ballot b, size_t c) { return b.names ? b.names[c] : all((double)(int)c); }
+/* In whole blocks, and with room to read a pair from any cost. */
+INLINE size_t cost_pitch(size_t n_classes) { return round_up(n_classes, COST_BLOCK) + 1; }
 
-/* out[c] is the summed cost of predicting c when the truth is drawn from `shares`, whose sum is
- * `sum`; or, if `flipped`, of predicting from `shares` when the truth is c. With costs, what
- * follows out[n] is overwritten too. */
-INLINE void expect_costs(const double *costs, size_t n, slots shares, real sum, bool flipped,
-                         real *out) {
-    if (!costs) {
-        for (size_t c = 0; c < n; c++) out[c] = sum - *slot(shares, c);
-        return;
-    }
-    const size_t padded = round_up(n, COST_BLOCK);
-    costs += flipped * n * padded;
-    for (size_t start = 0; start < n; start += COST_ROWS) {
-        const size_t stop = min_size(n, start + COST_ROWS);
-        /* Most of many classes have no votes. */
-        if (start &&
-            !any(IS(sum_slots((slots){slot(shares, start), shares.pitch}, stop - start) != 0)))
-            continue;
-        for (size_t c = 0; c < n; c += COST_BLOCK) {
-            real sums[COST_BLOCK];
-            UNROLL for (size_t i = 0; i < COST_BLOCK; i++)
-                sums[i] = start ? out[c + i] : (real){0};
-            for (size_t k = start; k < stop; k++) {
-                const real share = *slot(shares, k);
-                UNROLL for (size_t i = 0; i < COST_BLOCK; i++)
-                    sums[i] += share * costs[k * padded + c + i];
-            }
-            UNROLL for (size_t i = 0; i < COST_BLOCK; i++)
-                out[c + i] = sums[i];
+INLINE void add_cost_rows(const double *costs, size_t n, slots shares, const uint32_t *rows,
+                          size_t n_rows, real *out) {
+    const size_t pitch = cost_pitch(n);
+    for (size_t c = 0; c < n; c += COST_BLOCK) {
+        real sums[COST_BLOCK] = {{0}};
+        for (size_t r = 0; r < n_rows; r++) {
+            const size_t k = rows ? rows[r] : r;
+            UNROLL for (size_t i = 0; i < COST_BLOCK; i++) sums[i] +=
+                *slot(shares, k) * costs[k * pitch + c + i];
         }
+        UNROLL for (size_t i = 0; i < COST_BLOCK; i++) out[c + i] = sums[i];
     }
 }
 
+/* out[c] is the summed cost of predicting c when the truth is drawn from `shares`; or, if
+ * `flipped`, of predicting from `shares` when the truth is c. What follows out[n] is overwritten.
+ */
+OUT_OF_LINE void multiply_costs(const measurement *m, slots shares, bool flipped, real *out) {
+    const size_t n = m->n_classes;
+    const double *costs = (const double *)m->costs.data + flipped * n * cost_pitch(n);
+    if (n <= FEW_COSTS) {
+        add_cost_rows(costs, n, shares, NULL, n, out);
+        return;
+    }
+    /* Most of many classes have no votes. */
+    uint32_t *rows = (uint32_t *)((real *)m->spare.data + LABEL_SCRATCH * n + COST_BLOCK);
+    size_t n_rows = 0;
+    for (size_t c = 0; c < n; c++) {
+        rows[n_rows] = (uint32_t)c;
+        n_rows += any(IS(*slot(shares, c) != 0));
+    }
+    add_cost_rows(costs, n, shares, rows, n_rows, out);
+}
+
+/* The same under either loss, for shares whose sum is `sum`. */
+INLINE void expect_costs(const measurement *m, ballot b, slots shares, real sum, bool flipped,
+                         real *out) {
+    if (m->problem->loss == BVD_COSTS) {
+        multiply_costs(m, shares, flipped, out);
+    } else {
+        for (size_t c = 0; c < b.n_classes; c++) out[c] = sum - *slot(shares, c);
+    }
+}
+
+/* The best classes: those with the least expected cost or, under zero-one loss, the most votes. */
 typedef struct {
-    real cost;
-    real count;  /* of the classes that are chosen */
-    real lowest; /* of those that tie */
+    slots scores;
+    bool by_cost;
+    real best, limit; /* scores between these tie */
+    real count;       /* of the classes that the tie rule keeps */
+    real lowest;      /* of those that tie */
     flags tied;
 } choice;
 
-/* Sets chosen[c] to 1 for the classes of least cost that the tie rule keeps, else to 0. */
-INLINE choice choose_cheapest(const bvd_problem *p, ballot b, const real *costs, real sum,
-                              bool wants_lowest, real *chosen) {
-    choice best = {.cost = costs[0], .lowest = all((double)INFINITY)};
-    for (size_t c = 1; c < b.n_classes; c++) best.cost = least(best.cost, costs[c]);
-    /* Under zero-one loss it is the votes, not their complement, that are compared. */
-    const real limit =
-        best.cost + TIE_TOLERANCE * (p->loss == BVD_COSTS ? best.cost : sum - best.cost);
-    for (size_t c = 0; c < b.n_classes; c++) {
-        best.count += chosen[c] = only(IS(costs[c] <= limit), all(1));
-    }
-    for (size_t c = 0; (wants_lowest || p->ties == BVD_TIES_LOWEST) && c < b.n_classes; c++) {
-        best.lowest =
-            least(best.lowest, pick(IS(chosen[c] != 0), class_name(b, c), all((double)INFINITY)));
-    }
-    best.tied = IS(best.count > 1);
-    if (p->ties == BVD_TIES_LOWEST) {
-        for (size_t c = 0; c < b.n_classes; c++) {
-            chosen[c] = only(IS(class_name(b, c) == best.lowest), chosen[c]);
-        }
-        best.count = all(1);
-    }
-    return best;
+INLINE flags ties_for_best(const choice *best, real score) {
+    return best->by_cost ? IS(score <= best->limit) : IS(score >= best->limit);
 }
 
+/* Of `lowest` and, where it is a candidate, `name`. */
+INLINE real lower_name(real lowest, flags is_candidate, real name) {
+    return least(lowest, pick(is_candidate, name, all((double)INFINITY)));
+}
+
+INLINE void count_ties(choice *best, ballot b, bool wants_lowest) {
+    flags count = {0};
+    for (size_t c = 0; c < b.n_classes; c++) {
+        const flags ties = ties_for_best(best, *slot(best->scores, c));
+        count -= ties;
+        if (wants_lowest) best->lowest = lower_name(best->lowest, ties, b.names[c]);
+    }
+    best->count = from_indices((vec_u64)count);
+}
+
+INLINE choice choose_best(const bvd_problem *p, ballot b, slots scores, bool by_cost,
+                          bool wants_lowest) {
+    choice made = {scores, by_cost, .best = *scores.first, .lowest = all((double)INFINITY)};
+    for (size_t c = 1; c < b.n_classes; c++) {
+        made.best =
+            by_cost ? least(made.best, *slot(scores, c)) : greatest(made.best, *slot(scores, c));
+    }
+    made.limit = made.best * (by_cost ? 1 + TIE_TOLERANCE : 1 - TIE_TOLERANCE);
+    if (wants_lowest || p->ties == BVD_TIES_LOWEST) {
+        count_ties(&made, b, true);
+    } else {
+        count_ties(&made, b, false);
+    }
+    made.tied = IS(made.count > 1);
+    if (p->ties == BVD_TIES_LOWEST) made.count = all(1);
+    return made;
+}
+
+/* Whether the tie rule keeps the class that has this name and score. */
+INLINE flags is_chosen(const bvd_problem *p, const choice *best, real name, real score) {
+    const flags ties = ties_for_best(best, score);
+    return p->ties == BVD_TIES_LOWEST ? ties & IS(name == best->lowest) : ties;
+}
+
+/* Also sets chosen[c] to 1 for the classes that are kept, else to 0. */
+OUT_OF_LINE choice mark_best(const bvd_problem *p, ballot b, slots shares, real *costs,
+                             bool wants_lowest, real *chosen) {
+    const choice made = p->loss == BVD_COSTS
+                            ? choose_best(p, b, (slots){costs, 1}, true, wants_lowest)
+                            : choose_best(p, b, shares, false, wants_lowest);
+    for (size_t c = 0; c < b.n_classes; c++) {
+        chosen[c] = only(is_chosen(p, &made, b.names[c], *slot(made.scores, c)), all(1));
+    }
+    return made;
+}
+
+INLINE real votes_for(ballot b, real name) {
+    flags votes = {0}; /* One class at most has any, and OR is quicker than adding. */
+    for (size_t c = 0; c < b.n_classes; c++)
+        votes |= IS(b.names[c] == name) & (flags)*slot(b.votes, c);
+    return (real)votes;
+}
+
+/* No model can avoid the cost of a right answer. */
+INLINE void add_unavoidable(terms *t, real cost) {
+    t->loss += cost, t->noise += cost, t->noise_effect += cost;
+}
+
+/* Over the best of the other classes. */
+INLINE real lead(real votes, real top, real second) {
+    return votes - pick(IS(votes == top), second, top);
+}
+
+/* `is_optimal` is NULL if each example has one optimal class. */
 OUT_OF_LINE void describe_labels(const measurement *m, ballot b, const real *is_optimal,
                                  choice optimal, choice main, const terms *t) {
-    real top = {0}, second = {0}, margin = {0}, shown_votes = {0};
+    real top = {0}, second = {0};
     for (size_t c = 0; c < b.n_classes; c++) {
         second = greatest(second, least(top, *slot(b.votes, c)));
         top = greatest(top, *slot(b.votes, c));
     }
-    for (size_t c = 0; c < b.n_classes; c++) {
-        const real votes = *slot(b.votes, c);
-        margin += is_optimal[c] * (votes - pick(IS(votes == top), second, top));
-        shown_votes += only(IS(class_name(b, c) == optimal.lowest), is_optimal[c] * votes);
+    const real shown_votes = votes_for(b, optimal.lowest);
+    real margin = is_optimal ? (real){0} : lead(shown_votes, top, second);
+    for (size_t c = 0; is_optimal && c < b.n_classes; c++) {
+        margin += is_optimal[c] * lead(*slot(b.votes, c), top, second);
     }
     margin /= optimal.count * sum_slots(b.votes, b.n_classes);
     const flags order_correct =
@@ -126,26 +190,15 @@ INLINE terms label_terms(const measurement *m, ballot b) {
     const flags kept = IS(n_truths > 0) & IS(n_votes > 0);
     if (p->loss == BVD_KOHAVI_WOLPERT) return kohavi_wolpert_terms(p, b, n_truths, n_votes, kept);
 
-    const double *costs = m->costs.data;
+    const bool has_costs = p->loss == BVD_COSTS;
     real *is_optimal = b.scratch, *is_main = is_optimal + n;
     real *from_optimal = is_main + n, *to_main = from_optimal + n, *to_models = to_main + n;
-    choice optimal = {.count = all(1)};
-    if (is_certain(p)) {
-        for (size_t c = 0; c < n; c++) is_optimal[c] = *slot(b.truth, c);
-        for (size_t c = 0; m->examples && c < n; c++)
-            optimal.lowest += is_optimal[c] * class_name(b, c);
-    } else {
-        expect_costs(costs, n, b.truth, n_truths, false, from_optimal);
-        optimal = choose_cheapest(p, b, from_optimal, n_truths, true, is_optimal);
-    }
-    expect_costs(costs, n, (slots){is_optimal, 1}, optimal.count, false, from_optimal);
-    expect_costs(costs, n, b.votes, n_votes, false, to_main);
-    const choice main = choose_cheapest(p, b, to_main, n_votes, m->examples, is_main);
-    if (costs) {
-        expect_costs(costs, n, b.votes, n_votes, true, to_models);
-    } else {
-        to_models = to_main;
-    }
+    if (has_costs) multiply_costs(m, b.truth, false, from_optimal);
+    const choice optimal = mark_best(p, b, b.truth, from_optimal, m->examples, is_optimal);
+    expect_costs(m, b, (slots){is_optimal, 1}, optimal.count, false, from_optimal);
+    if (has_costs) multiply_costs(m, b.votes, false, to_main);
+    const choice main = mark_best(p, b, b.votes, to_main, m->examples, is_main);
+    expect_costs(m, b, b.votes, n_votes, true, to_models);
 
     real loss = {0}, optimal_loss = {0}, bias = {0}, variance = {0}, on_unbiased = {0};
     for (size_t c = 0; c < n; c++) {
@@ -156,24 +209,24 @@ INLINE terms label_terms(const measurement *m, ballot b) {
         on_unbiased += is_optimal[c] * is_main[c] * to_models[c];
     }
     const real n_pairs = optimal.count * main.count;
-    terms t = general_terms(optimal.cost / n_truths, bias / n_pairs,
-                            variance / (main.count * n_votes), loss / (n_truths * n_votes),
-                            optimal_loss / (optimal.count * n_votes), kept, m->examples);
+    const real noise = has_costs ? optimal.best : n_truths - optimal.best;
+    terms t = general_terms(noise / n_truths, bias / n_pairs, variance / (main.count * n_votes),
+                            loss / (n_truths * n_votes), optimal_loss / (optimal.count * n_votes),
+                            kept, m->examples);
     t.variance_on_unbiased = on_unbiased / (n_pairs * n_votes);
     t.tied = optimal.tied | main.tied;
-    if (costs) { /* No model can avoid the cost of a right answer. */
+    if (has_costs) {
         real unavoidable = {0};
         for (size_t c = 0; c < n; c++) unavoidable += *slot(b.truth, c) * p->costs[c * n + c];
-        unavoidable /= n_truths;
-        t.loss += unavoidable, t.noise += unavoidable, t.noise_effect += unavoidable;
+        add_unavoidable(&t, unavoidable / n_truths);
     }
     if (m->examples) describe_labels(m, b, is_optimal, optimal, main, &t);
     return t;
 }
 
-/* The costs beyond that of the right answer, and then their transpose, in rows of whole blocks. */
+/* The costs beyond that of the right answer, and then their transpose. */
 INLINE bool subtract_diagonal(measurement *m) {
-    const size_t n = m->n_classes, padded = round_up(n, COST_BLOCK);
+    const size_t n = m->n_classes, padded = cost_pitch(n);
     double *costs = reserve(&m->costs, 2 * n, padded * sizeof(double));
     for (size_t t = 0; costs && t < n; t++) {
         const double *given = m->problem->costs + t * n;
@@ -182,4 +235,10 @@ INLINE bool subtract_diagonal(measurement *m) {
         }
     }
     return costs;
+}
+
+INLINE bool name_classes(measurement *m) {
+    real *names = reserve(&m->names, m->n_classes, sizeof *names);
+    for (size_t c = 0; names && c < m->n_classes; c++) names[c] = all((double)(int64_t)c);
+    return names;
 }

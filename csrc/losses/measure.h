@@ -3,33 +3,45 @@
 enum {
     TILE_STATE_BYTES = 384 << 10, /* stays in the second-level cache */
     MAX_TILE_EXAMPLES = 4096,
+    SHORT_TILE_EXAMPLES = 128,
     MAX_FLOAT32_CLASSES = 2048, /* a longer row is summed too roughly to check it */
     LINE_VECTORS = CACHE_LINE / VECTOR_BYTES,
 };
 
-INLINE bool is_over_labels(bvd_loss loss) { return loss <= BVD_KOHAVI_WOLPERT; }
+INLINE bool keeps_labels(const measurement *m, const side *s) {
+    return m->keeps_labels || (s == &m->truth && is_certain(m->problem));
+}
 
 INLINE size_t count_slots(const measurement *m, const side *s) {
     const bvd_loss loss = m->problem->loss;
     const size_t n_models = s->source->n_models, width = n_outputs(s->source);
-    if (m->keeps_labels) return n_models;
+    const size_t n_moments = SHARED_MOMENTS + OUTPUT_MOMENTS * width;
+    if (keeps_labels(m, s)) return n_models;
     if (loss == BVD_ABSOLUTE) return n_models * (width + s->weighted);
-    if (loss == BVD_SQUARED) return 1 + MOMENT_SLOTS * width;
+    if (loss == BVD_SQUARED) return n_moments;
     if (s == &m->truth || is_over_labels(loss)) return m->n_classes + 1;
-    return loss == BVD_BRIER ? 1 + MOMENT_SLOTS * width : SCORES + m->n_classes;
+    return loss == BVD_BRIER ? n_moments : SCORES + SUM_SLOTS * m->n_classes;
+}
+
+/* In a panel, in vectors. */
+INLINE size_t count_predictions(const side *s) {
+    return s->reader.group * s->reader.panel_length / REAL_LANES;
 }
 
 INLINE size_t count_scratch(const measurement *m) {
     if (m->keeps_labels) return kept_labels_scratch(m->problem);
     if (m->problem->loss == BVD_ABSOLUTE) return median_scratch(m->problem);
-    if (m->problem->loss == BVD_LOG) return log_scratch(&m->predictions);
-    return LABEL_SCRATCH * m->n_classes + COST_BLOCK;
+    if (is_over_labels(m->problem->loss)) return (LABEL_SCRATCH + 1) * m->n_classes + COST_BLOCK;
+    /* A prediction has two row sums, or a normaliser and two classes for its single score. */
+    const size_t n_predictions =
+        max_size(count_predictions(&m->truth), count_predictions(&m->predictions));
+    return max_size(3 * n_predictions, m->predictions.state.pitch);
 }
 
 INLINE void clear_slots(const measurement *m, const side *s) {
     const bvd_loss loss = m->problem->loss;
     const bool has_moments = loss == BVD_SQUARED || (loss == BVD_BRIER && s != &m->truth);
-    if (m->keeps_labels || loss == BVD_ABSOLUTE || (has_moments && !s->weighted)) return;
+    if (keeps_labels(m, s) || loss == BVD_ABSOLUTE || (has_moments && !s->weighted)) return;
     memset(s->state.first, 0, s->n_slots * s->state.pitch * sizeof(real));
 }
 
@@ -42,9 +54,9 @@ INLINE bool open_tile(measurement *m, size_t *n_examples) {
     /* A model-major source needs long runs. Any other does best with the slots close at hand. */
     const panel_reader *reader = &predictions->reader;
     const size_t fitting = min_size(TILE_STATE_BYTES / sizeof(double) / n_slots, MAX_TILE_EXAMPLES);
-    const size_t wanted = predictions->source->n_models <= reader->group ? 128
-                          : reader->example_major                        ? 1
-                                                                         : fitting;
+    const bool has_one_sweep =
+        reader->example_major || predictions->source->n_models <= reader->group;
+    const size_t wanted = has_one_sweep ? SHORT_TILE_EXAMPLES : fitting;
     const size_t multiple = fitting >= reader->panel_length ? reader->panel_length : 2 * REAL_LANES;
     *n_examples = min_size(*n_examples, round_up(max_size(min_size(wanted, fitting), 1), multiple));
 
@@ -57,12 +69,13 @@ INLINE bool open_tile(measurement *m, size_t *n_examples) {
     truth->state = (slots){memory, pitch};
     predictions->state = (slots){slot(truth->state, truth->n_slots), pitch};
     clear_slots(m, truth), clear_slots(m, predictions);
+    if (is_over_labels(m->problem->loss) && !m->keeps_labels && !name_classes(m)) return false;
     return reserve(&m->spare, count_scratch(m), sizeof(real));
 }
 
 /* An unreadable label may only mean that the tile must start again, with room for more classes. */
 INLINE bvd_status absorb_labels(measurement *m, const side *s, const panel *p, slots state) {
-    if (m->keeps_labels) return keep_labels(m, p, state) ? BVD_OK : BVD_UNREADABLE_LABEL;
+    if (keeps_labels(m, s)) return keep_labels(m, p, state) ? BVD_OK : BVD_UNREADABLE_LABEL;
     size_t needed;
     if (add_votes(m, s, p, state, &needed)) return BVD_OK;
     if (!m->problem->n_classes) {
@@ -73,32 +86,53 @@ INLINE bvd_status absorb_labels(measurement *m, const side *s, const panel *p, s
     return BVD_UNREADABLE_LABEL;
 }
 
-INLINE bvd_status absorb_reals(measurement *m, const side *s, const panel *p, slots state) {
-    const bvd_problem *problem = m->problem;
+INLINE bvd_status absorb_votes(measurement *m, const side *s, const panel *p, slots state) {
+    int32_t *labels = reserve(&m->labels, p->n_models * p->length, sizeof *labels);
+    if (!labels) return BVD_OUT_OF_MEMORY;
+    if (!cast_votes(m, p, labels)) return BVD_BAD_VALUE;
+    const ptrdiff_t pitch = (ptrdiff_t)(p->length * sizeof *labels);
+    const panel votes = {p->first_model, p->n_models, 1, p->length, labels, .pitch = pitch};
+    return absorb_labels(m, s, &votes, state);
+}
+
+/* Bad values show in the loss, unless their example is dropped. */
+INLINE bool check_cells(const measurement *m, const side *s, const panel *p, slots state) {
     const bvd_form form = s->source->form;
-    if (!reserve(&m->weights, p->n_models * p->length, sizeof(double))) return BVD_OUT_OF_MEMORY;
-    if (s->weighted) weigh_cells(m, s, p);
-    if (s == &m->truth && form == BVD_PROBABILITIES) {
+    if (form == BVD_VALUES && !m->problem->omit) return true;
+    return form == BVD_PROBABILITIES && p->width > 1 ? sum_classes(m, p, state, ONLY_CHECK)
+                                                     : cells_are_in_range(form, p);
+}
+
+/* False if a cell is bad. Without weights, the commonest kinds are checked as they are summed. */
+INLINE bool absorb_numbers(measurement *m, const side *s, const panel *p, slots state) {
+    const bvd_loss loss = m->problem->loss;
+    const bool logits = s->source->form == BVD_LOGITS;
+    if (loss == BVD_LOG && !logits && !s->weighted) {
+        return p->width > 1 ? sum_classes(m, p, state, MULTIPLY)
+                            : multiply_single_probabilities(m, p, state);
+    }
+    const bool by_class =
+        (loss == BVD_SQUARED || loss == BVD_BRIER) && p->width > 1 && !s->weighted;
+    if (!logits && !by_class && !check_cells(m, s, p, state)) return false;
+    if (loss == BVD_LOG) return add_scores(m, s, p, state);
+    if (logits && !logits_to_probabilities(p)) return false;
+    if (by_class) return sum_classes(m, p, state, ADD_MOMENTS);
+    (loss == BVD_ABSOLUTE ? keep_values : add_moments)(m, s, p, state);
+    return true;
+}
+
+INLINE bvd_status absorb_reals(measurement *m, const side *s, const panel *p, slots state) {
+    if (s->weighted && !s->reader.as_they_are) {
+        if (!reserve(&m->weights, p->n_models * p->length, sizeof(double)))
+            return BVD_OUT_OF_MEMORY;
+        weigh_cells(m, s, p);
+    }
+    if (s == &m->truth && s->source->form == BVD_PROBABILITIES) {
         copy_probabilities(m, s, p, state);
         return BVD_OK;
     }
-    if (is_over_labels(problem->loss)) {
-        int32_t *labels = reserve(&m->labels, p->n_models * p->length, sizeof *labels);
-        if (!labels) return BVD_OUT_OF_MEMORY;
-        if (!scan_cells(problem, form, p, labels)) return BVD_BAD_VALUE;
-        const panel votes = cast_votes(m, s, p, labels);
-        return absorb_labels(m, s, &votes, state);
-    }
-    /* Bad values show in the loss, unless their example is dropped. */
-    const bool needs_check = form != BVD_VALUES || problem->omit;
-    if (needs_check && !scan_cells(problem, form, p, NULL)) return BVD_BAD_VALUE;
-    if (problem->loss == BVD_BRIER && form == BVD_LOGITS) logits_to_probabilities(p);
-    switch (problem->loss) {
-    case BVD_ABSOLUTE: keep_values(m, s, p, state); break;
-    case BVD_LOG: add_logarithms(m, s, p, state); break;
-    default: add_moments(m, s, p, state);
-    }
-    return BVD_OK;
+    if (is_over_labels(m->problem->loss)) return absorb_votes(m, s, p, state);
+    return absorb_numbers(m, s, p, state) ? BVD_OK : BVD_BAD_VALUE;
 }
 
 OUT_OF_LINE bvd_status absorb(measurement *m, side *s, size_t first, size_t n_examples) {
@@ -107,40 +141,23 @@ OUT_OF_LINE bvd_status absorb(measurement *m, side *s, size_t first, size_t n_ex
         return BVD_OK;
     }
     panel_reader *reader = &s->reader;
-    reader->tile_length = n_examples;
-    for (size_t j = 0; j < s->source->n_models; j += reader->group) {
-        for (size_t i = 0; i < n_examples; i += reader->panel_length) {
-            panel p;
-            const size_t count = min_size(reader->panel_length, n_examples - i);
-            bvd_status status = bvd_read_panel(reader, first + i, count, j, &p);
-            if (status != BVD_OK) return status;
-            const slots state = advance(s->state, i / REAL_LANES);
-            status = s->source->form == BVD_LABELS ? absorb_labels(m, s, &p, state)
-                                                   : absorb_reals(m, s, &p, state);
-            if (status != BVD_OK) return status;
+    reader->tile_start = first, reader->tile_stop = first + n_examples;
+    /* The examples that are read for each group in turn, which keeps to the order in memory. */
+    const size_t sweep = reader->example_major ? reader->panel_length : n_examples;
+    for (size_t start = 0; start < n_examples; start += sweep) {
+        const size_t stop = min_size(start + sweep, n_examples);
+        for (size_t j = 0; j < s->source->n_models; j += reader->group) {
+            for (size_t i = start; i < stop; i += reader->panel_length) {
+                panel p;
+                const size_t count = min_size(reader->panel_length, stop - i);
+                bvd_status status = bvd_read_panel(reader, first + i, count, j, &p);
+                if (status != BVD_OK) return status;
+                const slots state = advance(s->state, i / REAL_LANES);
+                status = s->source->form == BVD_LABELS ? absorb_labels(m, s, &p, state)
+                                                       : absorb_reals(m, s, &p, state);
+                if (status != BVD_OK) return status;
+            }
         }
-    }
-    return BVD_OK;
-}
-
-INLINE terms find_terms(measurement *m, size_t v, bvd_loss loss) {
-    const slots truth = advance(m->truth.state, v), predictions = advance(m->predictions.state, v);
-    switch (loss) {
-    case BVD_SQUARED: return squared_terms(m, truth, predictions);
-    case BVD_ABSOLUTE: return absolute_terms(m, v);
-    case BVD_BRIER: return brier_terms(m, truth, predictions);
-    case BVD_LOG: return log_terms(m, truth, predictions);
-    default:
-        return label_terms(
-            m, m->keeps_labels ? count_kept_labels(m, v)
-                               : (ballot){truth, predictions, m->n_classes, NULL, m->spare.data});
-    }
-}
-
-OUT_OF_LINE bvd_status close_tile(measurement *m, size_t first, size_t n_examples) {
-    for (size_t i = 0; i < n_examples; i += REAL_LANES) {
-        m->index = first + i, m->count = min_size(REAL_LANES, n_examples - i);
-        if (!record_terms(m, find_terms(m, i / REAL_LANES, m->problem->loss))) return BVD_BAD_VALUE;
     }
     return BVD_OK;
 }
@@ -154,14 +171,14 @@ INLINE bvd_status measure_tiles(measurement *m, size_t start, size_t stop, bvd_s
         bvd_status status = absorb(m, &m->truth, start, count);
         if (status == BVD_OK) status = absorb(m, &m->predictions, start, count);
         if (m->n_classes != n_classes) continue;
-        if (status == BVD_OK) status = close_tile(m, start, count);
+        if (status == BVD_OK && !close_tile(m, start, count)) status = BVD_BAD_VALUE;
         if (status != BVD_OK) {
             sums->bad_start = start, sums->bad_stop = start + count;
             return status;
         }
         start += count;
     }
-    const terms *t = &m->sums.weighted;
+    const running_sums *t = &m->sums;
     *sums = (bvd_sums){.loss = total(t->loss),
                        .noise = total(t->noise),
                        .bias = total(t->bias),
@@ -169,10 +186,10 @@ INLINE bvd_status measure_tiles(measurement *m, size_t start, size_t stop, bvd_s
                        .noise_effect = total(t->noise_effect),
                        .net_variance = total(t->net_variance),
                        .variance_on_unbiased = total(t->variance_on_unbiased),
-                       .variance_on_biased = total(m->sums.variance_on_biased),
-                       .total_weight = total(m->sums.weight),
-                       .n_examples = (uint64_t)total(m->sums.kept),
-                       .n_ties = (uint64_t)total(m->sums.tied)};
+                       .variance_on_biased = total(t->variance_on_biased),
+                       .total_weight = total(t->weight),
+                       .n_examples = (uint64_t)total(t->kept),
+                       .n_ties = (uint64_t)total(t->tied)};
     return BVD_OK;
 }
 
@@ -180,14 +197,19 @@ INLINE bvd_status measure_tiles(measurement *m, size_t start, size_t stop, bvd_s
 INLINE bool takes_cells_as_they_are(const bvd_problem *p, const bvd_source *source,
                                     bool has_weights) {
     if (p->omit || source->form == BVD_LABELS) return !p->omit;
-    if (has_weights || source->width > MAX_FLOAT32_CLASSES) return false;
-    if (p->loss == BVD_SQUARED || source == &p->truth) return p->loss == BVD_SQUARED;
-    return p->loss == BVD_BRIER ? source->form == BVD_PROBABILITIES
-                                : is_over_labels(p->loss) && source->width;
+    if (source->width > MAX_FLOAT32_CLASSES) return false;
+    if (p->loss == BVD_SQUARED) return !has_weights;
+    if (source == &p->truth) return false;
+    if (is_over_labels(p->loss)) return source->width && !drops_models(p);
+    return !has_weights && source->form == BVD_PROBABILITIES;
 }
 
 INLINE side open_side(const bvd_problem *p, const bvd_source *source, const double *model_weight) {
+    /* In the order of the votes, so that a unanimous class has exactly this much. */
+    double total_weight = model_weight ? 0 : (double)(int64_t)source->n_models;
+    for (size_t j = 0; model_weight && j < source->n_models; j++) total_weight += model_weight[j];
     return (side){.source = source,
+                  .total_weight = total_weight,
                   .model_weight = model_weight,
                   .reader = bvd_panels_open(p, source, &KERNEL_TABLE,
                                             takes_cells_as_they_are(p, source, model_weight)),
@@ -208,7 +230,7 @@ KERNEL bvd_status measure(const bvd_problem *p, size_t start, size_t stop, bvd_s
     const bvd_status status = measure_tiles(&m, start, stop, sums);
     bvd_panels_close(&m.truth.reader);
     bvd_panels_close(&m.predictions.reader);
-    buffer *buffers[] = {&m.memory, &m.weights, &m.labels, &m.spare, &m.costs};
+    buffer *buffers[] = {&m.memory, &m.weights, &m.labels, &m.spare, &m.names, &m.costs};
     for (size_t i = 0; i < sizeof buffers / sizeof *buffers; i++) free(buffers[i]->data);
     return status;
 }

@@ -52,7 +52,7 @@ INLINE void add_row_moments_of_size(const side *s, size_t first, size_t n_exampl
                 only(fresh[k], load_row(from, last + k * REAL_LANES, size) - origin);
             sums[k] += offset, squares[k] += offset * offset;
         }
-        ((double *)state.first)[i] = (double)(int64_t)n_models;
+        ((double *)slot(state, TOTAL_WEIGHT))[i] = (double)(int64_t)n_models;
         ((double *)slot(state, ORIGIN))[i] = origin;
         ((double *)slot(state, SUM))[i] = sum_across(sums);
         ((double *)slot(state, SQUARES))[i] = sum_across(squares);

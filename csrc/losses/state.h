@@ -15,6 +15,13 @@ typedef struct {
 
 INLINE real *slot(slots s, size_t index) { return s.first + index * s.pitch; }
 INLINE slots advance(slots s, size_t n_vectors) { return (slots){s.first + n_vectors, s.pitch}; }
+INLINE slots from_slot(slots s, size_t index) { return (slots){slot(s, index), s.pitch}; }
+
+INLINE real sum_slots(slots s, size_t count) {
+    real sum = {0};
+    for (size_t c = 0; c < count; c++) sum += *slot(s, c);
+    return sum;
+}
 
 /* A panel of doubles, for a vector of examples: cell c of model j is slot j * width + c. */
 INLINE slots panel_cells(const panel *p, size_t v) {
@@ -32,10 +39,18 @@ INLINE vec load_cells(const panel *p, size_t column, size_t offset) {
     return load(from);
 }
 
+INLINE real load_reals(const panel *p, size_t column, size_t example, bool is_float32) {
+    if (!is_float32) return (real)load_cells(p, column, example * sizeof(double));
+    const char *from = cell_at(p, column, example * sizeof(float));
+    if (p->ahead && example % (2 * REAL_LANES) == 0) prefetch(from, p->ahead);
+    return load_floats(from);
+}
+
 /* The truth or the predictions. */
 typedef struct {
     const bvd_source *source;
     const double *model_weight;
+    double total_weight; /* of an example without gaps */
     panel_reader reader;
     size_t n_slots;
     slots state;
@@ -51,6 +66,11 @@ typedef struct {
 } terms;
 
 typedef struct {
+    real loss, noise, bias, variance, noise_effect, net_variance;
+    real variance_on_unbiased, variance_on_biased, weight, kept, tied;
+} running_sums;
+
+typedef struct {
     const bvd_problem *problem;
     const bvd_examples *examples; /* NULL if only the sums are wanted */
     side truth, predictions;
@@ -60,20 +80,31 @@ typedef struct {
 
     /* The examples whose terms are being found: at most a vector of them. */
     size_t index, count;
-    struct {
-        terms weighted;
-        real variance_on_biased, weight, kept, tied;
-    } sums;
+    running_sums sums;
 
     buffer memory;  /* the slots */
     buffer weights; /* a panel's, a column per model */
     buffer labels;  /* the votes of a panel of scores */
     buffer spare;   /* the rest, used by one step at a time */
+    buffer names;   /* the label of each class that has a slot */
     buffer costs;
 } measurement;
 
+INLINE bool is_over_labels(bvd_loss loss) { return loss <= BVD_KOHAVI_WOLPERT; }
+
+/* Whether the truth has a single slot, with each example's one label in it. */
 INLINE bool is_certain(const bvd_problem *p) {
-    return p->truth.form == BVD_LABELS && p->truth.n_models == 1;
+    return p->truth.form == BVD_LABELS && p->truth.n_models == 1 && p->loss != BVD_KOHAVI_WOLPERT;
+}
+
+/* The sum of the truth's votes, and one class's share of it. */
+INLINE real count_truths(slots truth, size_t n_classes, bool certain) {
+    return certain ? only(IS(*truth.first != GAP), all(1)) : sum_slots(truth, n_classes);
+}
+
+INLINE real true_share(slots truth, size_t c, real n_truths, bool certain) {
+    return certain ? only(IS(*truth.first == (double)(int64_t)c), all(1))
+                   : *slot(truth, c) / n_truths;
 }
 
 INLINE bool has_single_scores(const bvd_problem *p) {
@@ -120,35 +151,7 @@ INLINE void write_reals(const measurement *m, double *to, size_t step, real valu
 
 INLINE void write_predictions(const measurement *m, size_t output, real main, real optimal,
                               flags kept) {
-    if (!m->examples) return;
     const size_t step = n_outputs(&m->problem->predictions);
     write_reals(m, m->examples->main_values + output, step, main, kept);
     write_reals(m, m->examples->optimal_values + output, step, optimal, kept);
-}
-
-/* Adds the current examples to the sums. False if one's loss is not finite. */
-INLINE bool record_terms(measurement *m, terms t) {
-    const flags kept = t.kept & (flags)first_bytes(m->count * sizeof(double));
-    real weight = all(1);
-    if (m->problem->sample_weight && m->count == REAL_LANES) {
-        weight = (real)load(m->problem->sample_weight + m->index);
-    } else if (m->problem->sample_weight) {
-        for (size_t i = 0; i < m->count; i++) weight[i] = m->problem->sample_weight[m->index + i];
-    }
-#define ADD(term) m->sums.weighted.term += only(kept, weight * t.term)
-    ADD(loss), ADD(noise), ADD(bias), ADD(variance), ADD(noise_effect), ADD(net_variance);
-    ADD(variance_on_unbiased);
-#undef ADD
-    m->sums.variance_on_biased += only(kept, weight * (t.variance_on_unbiased - t.net_variance));
-    m->sums.weight += only(kept, weight);
-    m->sums.kept += only(kept, all(1));
-    m->sums.tied += only(kept & t.tied, all(1));
-
-    if (m->examples) {
-#define WRITE(term) write_reals(m, m->examples->term, 1, t.term, kept)
-        WRITE(loss), WRITE(noise), WRITE(bias), WRITE(variance), WRITE(noise_effect);
-        WRITE(net_variance), WRITE(c1), WRITE(c2);
-#undef WRITE
-    }
-    return !any(kept & ~is_finite(t.loss + t.variance));
 }

@@ -25,7 +25,7 @@ INLINE uint32_t place_gaps(const panel *p, bool omit, size_t n_classes) {
     /* Byte by byte, which is exact for labels that fit one, and never too low. */
     vec tops = {0};
     for (size_t at = 0; at < p->length * sizeof top; at += VECTOR_BYTES) {
-        for (size_t j = 0; j < p->n_models; j++) tops = max_bytes(tops, load_cells(p, j, at));
+        for (size_t j = 0; j < p->n_models; j++) tops = max_bytes(tops, load(cell_at(p, j, at)));
     }
     for (size_t i = 0; i < VECTOR_BYTES / sizeof top; i++) {
         const uint32_t lane = (uint32_t)((vec_i32)tops)[i];
@@ -40,37 +40,40 @@ INLINE uint32_t place_gaps(const panel *p, bool omit, size_t n_classes) {
     return top;
 }
 
-INLINE vec load_labels(const panel *p, size_t model, size_t offset) {
-    return load(cell_at(p, model, offset));
+INLINE vec pack_labels(const panel *p, size_t first_model, size_t offset, size_t count) {
+    vec_u32 four = count < 4 ? (vec_u32)splat(UINT32_MAX << 8 * count, 4) : (vec_u32){0};
+    UNROLL for (size_t k = 0; k < count; k++) four |=
+        (vec_u32)load_cells(p, first_model + k, offset) << 8 * k;
+    return (vec)four;
+}
+
+INLINE void count_classes(const vec *packed, size_t n_packed, size_t first_class, slots state,
+                          size_t count) {
+    vec counts[CLASS_BLOCK] = {{0}}, labels[CLASS_BLOCK];
+    UNROLL for (size_t k = 0; k < count; k++) labels[k] = splat(first_class, 1) + (uint8_t)k;
+    for (size_t j = 0; j < n_packed; j++) {
+        UNROLL for (size_t k = 0; k < count; k++) counts[k] =
+            count_equal(counts[k], packed[j], labels[k], 1);
+    }
+    UNROLL for (size_t k = 0; k < count; k++) {
+        const vec sums = sum_four_bytes(counts[k]);
+        UNROLL for (size_t h = 0; h < MAX_HALVES; h++) slot(state, first_class + k)[h] +=
+            from_integers(sums, h);
+    }
 }
 
 /* Counts in bytes, with four models' labels in each lane. */
 INLINE void count_votes_by_class(const panel *p, slots state, size_t n_classes) {
-    typedef uint32_t words __attribute__((vector_size(VECTOR_BYTES)));
     _Static_assert((int)MAX_PANEL_COLUMNS <= BYTE_COUNTER_MAX, "a lane's sum fits a byte");
-    const size_t n_vectors = p->length * sizeof(int32_t) / VECTOR_BYTES, n_models = p->n_models;
-    for (size_t v = 0; v < n_vectors; v++) {
+    const size_t n_full = p->n_models / 4, n_left = p->n_models % 4;
+    for (size_t at = 0; at < p->length * sizeof(int32_t); at += VECTOR_BYTES) {
         vec packed[MAX_PANEL_COLUMNS / 4];
-        for (size_t j = 0; j < n_models; j += 4) {
-            words four = {0};
-            UNROLL for (size_t k = 0; k < 4; k++) {
-                four |= (words)(j + k < n_models ? load_labels(p, j + k, v * VECTOR_BYTES)
-                                                 : splat(0xff, 4))
-                        << 8 * k;
-            }
-            packed[j / 4] = (vec)four;
+        for (size_t j = 0; j < n_full; j++) packed[j] = pack_labels(p, 4 * j, at, 4);
+        if (n_left) packed[n_full] = WITH_BLOCK(n_left, pack_labels, p, 4 * n_full, at);
+        for (size_t c = 0; c < n_classes; c += CLASS_BLOCK) {
+            WITH_BLOCK(n_classes - c, count_classes, packed, n_full + (n_left > 0), c, state);
         }
-        vec label = {0};
-        for (size_t c = 0; c < n_classes; c++, label += 1) {
-            vec counts = {0};
-            for (size_t j = 0; 4 * j < n_models; j++)
-                counts = count_equal(counts, packed[j], label, 1);
-            words sums = (words)counts + ((words)counts << 16);
-            sums = (sums + (sums << 8)) >> 24;
-            UNROLL for (size_t k = 0; k < 2; k++) {
-                slot(state, c)[2 * v + k] += from_integers((vec)sums, k);
-            }
-        }
+        state = advance(state, MAX_HALVES);
     }
 }
 
@@ -79,29 +82,34 @@ INLINE void weigh_votes_by_class(const panel *p, const double *weights, slots st
     for (size_t v = 0; v < p->length / REAL_LANES; v += 2) {
         for (size_t c = 0; c < n_classes; c += CHAINS) {
             real sums[CHAINS][2];
-            UNROLL for (size_t k = 0; k < 2 * CHAINS; k++)
-                sums[k / 2][k % 2] = slot(state, c + k / 2)[v + k % 2];
+            UNROLL for (size_t k = 0; k < 2 * CHAINS; k++) sums[k / 2][k % 2] =
+                slot(state, c + k / 2)[v + k % 2];
             for (size_t j = 0; j < p->n_models; j++) {
-                const vec labels = load_labels(p, j, v * VECTOR_BYTES / 2);
+                const vec labels = load_cells(p, j, v * VECTOR_BYTES / 2);
                 UNROLL for (size_t k = 0; k < CHAINS; k++) {
                     add_where_equal(sums[k], all(weights[j]), labels, splat(c + k, 4));
                 }
             }
-            UNROLL for (size_t k = 0; k < 2 * CHAINS; k++)
-                slot(state, c + k / 2)[v + k % 2] = sums[k / 2][k % 2];
+            UNROLL for (size_t k = 0; k < 2 * CHAINS; k++) slot(state, c + k / 2)[v + k % 2] =
+                sums[k / 2][k % 2];
         }
     }
 }
 
 /* Takes the same time for any number of classes. */
 INLINE void scatter_votes(const side *s, const panel *p, slots state) {
-    const size_t length = p->length, pitch = state.pitch * REAL_LANES;
-    double *restrict votes = (double *)state.first;
+    enum { LANES = VECTOR_BYTES / sizeof(int32_t) };
+    const size_t pitch = state.pitch * sizeof(real);
     for (size_t j = 0; j < p->n_models; j++) {
         const double weight = model_weight(s, p->first_model + j);
-        for (size_t i = 0; i < length; i += 4) {
-            UNROLL for (size_t k = i; k < i + 4; k++)
-                votes[label_at(p, j, k) * pitch + k] += weight;
+        for (size_t i = 0; i < p->length; i += LANES) {
+            const char *labels = opaque(cell_at(p, j, i * sizeof(int32_t)));
+            if (p->ahead) prefetch(labels, p->ahead);
+            char *votes = (char *)opaque((const char *)state.first + i * sizeof(double));
+            UNROLL for (size_t k = 0; k < LANES; k++) {
+                const size_t label = read_code(labels + k * sizeof(int32_t), sizeof(int32_t));
+                ((double *)(votes + label * pitch))[k] += weight;
+            }
         }
     }
 }
@@ -116,29 +124,12 @@ OUT_OF_LINE bool add_votes(const measurement *m, const side *s, const panel *rea
 
     if (!s->model_weight && n_classes <= min_size(MAX_COMPARED_CLASSES, 4 * p.n_models + 4)) {
         count_votes_by_class(&p, state, n_classes);
-    } else if (s->model_weight && n_classes <= 2 * REAL_LANES) {
+    } else if (s->model_weight && n_classes <= REAL_LANES) {
         weigh_votes_by_class(&p, s->model_weight + p.first_model, state, n_classes);
     } else {
         scatter_votes(s, &p, state);
     }
     return true;
-}
-
-/* Finishes the votes that scan_cells() began: single scores meet the threshold, and gaps stay gaps.
- */
-OUT_OF_LINE panel cast_votes(const measurement *m, const side *s, const panel *p, int32_t *labels) {
-    const bvd_problem *problem = m->problem;
-    const size_t count = p->n_models * p->length;
-    const double *scores = p->cells, *weights = m->weights.data, threshold = problem->threshold;
-    const int32_t negative = !problem->positive;
-    if (!s->source->width) {
-        for (size_t i = 0; i < count; i++) labels[i] = (scores[i] >= threshold) ^ negative;
-    }
-    if (problem->omit) {
-        for (size_t i = 0; i < count; i++) labels[i] = weights[i] == 0 ? GAP : labels[i];
-    }
-    return (panel){p->first_model, p->n_models, 1,
-                   p->length,      labels,      .pitch = (ptrdiff_t)(p->length * sizeof *labels)};
 }
 
 /* A truth that is given as probabilities is its own votes. */
@@ -150,10 +141,4 @@ OUT_OF_LINE void copy_probabilities(const measurement *m, const side *s, const p
             slot(state, c)[v] = weight * *slot(panel_cells(p, v), c);
         }
     }
-}
-
-INLINE real sum_slots(slots s, size_t count) {
-    real sum = {0};
-    for (size_t c = 0; c < count; c++) sum += *slot(s, c);
-    return sum;
 }

@@ -21,10 +21,7 @@ INLINE uint64_t byte_bits(vec mask) {
     return (uint64_t)(halves[0] | halves[1] << 8);
 }
 
-INLINE vec load_pieces(const char *from, ptrdiff_t step) {
-    (void)step;
-    return load(from);
-}
+INLINE vec join_pieces(const void *const *from) { return load(from[0]); }
 
 #define ZIP(name, a, b, width)                                      \
     ((width) == 1   ? (vec)name##_u8((uint8x16_t)a, (uint8x16_t)b)  \

@@ -5,7 +5,6 @@ INLINE vec max_bytes(vec a, vec b) { return a ^ b ^ min_bytes(a, b); }
 INLINE vec min_int16(vec a, vec b) { return b ^ ((a ^ b) & (vec)((vec_i16)a < (vec_i16)b)); }
 INLINE vec max_int16(vec a, vec b) { return a ^ b ^ min_int16(a, b); }
 
-typedef float floats __attribute__((vector_size(VECTOR_BYTES)));
 INLINE vec min_floats(vec a, vec b) { return b ^ ((a ^ b) & (vec)((floats)a < (floats)b)); }
 INLINE vec max_floats(vec a, vec b) { return a ^ b ^ min_floats(a, b); }
 INLINE vec min_doubles(vec a, vec b) { return b ^ ((a ^ b) & (vec)((real)a < (real)b)); }
@@ -23,10 +22,7 @@ INLINE uint64_t byte_bits(vec mask) {
     return bits;
 }
 
-INLINE vec load_pieces(const char *from, ptrdiff_t step) {
-    (void)step;
-    return load(from);
-}
+INLINE vec join_pieces(const void *const *from) { return load(from[0]); }
 
 INLINE vec interleave_from(size_t start, vec a, vec b, size_t width) {
     vec mixed = {0};

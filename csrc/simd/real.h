@@ -7,7 +7,16 @@ typedef vec_i64 flags; /* all ones or all zeros in each lane */
 
 enum { REAL_LANES = VECTOR_BYTES / sizeof(double) };
 
-#define IS(comparison) ((flags)(comparison))
+#define IS(comparison) as_flags((flags)(comparison))
+
+/* GCC turns uses of a comparison into 64-bit selections, which SSE2 lacks. It then falls back on
+ * scalars, or in version 12 may crash. */
+INLINE flags as_flags(flags mask) {
+#if defined(__SSE2__) && VECTOR_BYTES == 16
+    __asm__("" : "+x"(mask));
+#endif
+    return mask;
+}
 
 INLINE real all(double value) { return value - (real){0}; }
 
@@ -66,6 +75,9 @@ INLINE real absolute(real x) { return (real)((flags)x & INT64_MAX); }
 INLINE real least(real a, real b) { return (real)min_doubles((vec)a, (vec)b); }
 INLINE real greatest(real a, real b) { return (real)max_doubles((vec)a, (vec)b); }
 
+/* Keeps a NaN. */
+INLINE real not_negative(real x) { return only(~IS(x < 0), x); }
+
 /* NaN where the divisor is 0. */
 INLINE real ratio(real a, real b) { return pick(IS(b == 0), all((double)NAN), a / b); }
 
@@ -75,32 +87,12 @@ INLINE double total(real x) {
     return sum;
 }
 
-/* ln 2 in two parts, the first so short that its multiples are exact. */
-#define LN2_HIGH 0x1.62e42fep-1
-#define LN2_LOW 0x1.f473de6af278fp-30
+/* For whole numbers from 0 to 2^52. */
+INLINE real from_indices(vec_u64 i) { return (real)(i | (vec_u64)all(0x1p52)) - 0x1p52; }
+INLINE vec_u64 to_indices(real x) { return (vec_u64)(x + 0x1p52) ^ (vec_u64)all(0x1p52); }
 
-/* e^x for x <= 0, to about an ulp; 0 where it would be subnormal. */
-INLINE real exponential(real x) {
-    const real shifted = x * 0x1.71547652b82fep0 + 0x1.8p52, power = shifted - 0x1.8p52;
-    const real r = x - power * LN2_HIGH - power * LN2_LOW, r2 = r * r;
-    /* The Padé approximant of order 6. */
-    const real even = 1 + r2 * (5. / 44 + r2 * (1. / 792 + r2 * (1. / 665280)));
-    const real odd = r * (1. / 2 + r2 * (1. / 66 + r2 * (1. / 15840)));
-    const real mantissa = 1 + (odd + odd) / (even - odd);
-    return only(IS(x > -707), (real)((vec_u64)mantissa + ((vec_u64)shifted << 52)));
-}
-
-/* ln x for a normal x > 0, to about an ulp. */
-INLINE real logarithm(real x) {
-    /* x = mantissa * 2^power, with the mantissa between 1/sqrt(2) and sqrt(2). */
-    const vec_u64 root_half = (vec_u64)all(0x1.6a09e667f3bcdp-1);
-    const vec_u64 bits = (vec_u64)x + ((vec_u64)all(1) - root_half);
-    const real mantissa = (real)((bits & (UINT64_MAX >> 12)) + root_half);
-    const real power = (real)(bits >> 52 | (vec_u64)all(0x1p52)) - (0x1p52 + 1023);
-    /* The series of 2 atanh(s). */
-    const real s = (mantissa - 1) / (mantissa + 1), s2 = s * s;
-    real series = all(2. / 21);
-    UNROLL for (int k = 19; k > 1; k -= 2)
-        series = series * s2 + 2. / k;
-    return power * LN2_HIGH + (s + s + (s * s2 * series + power * LN2_LOW));
+/* A positive, normal double is (1 + fraction) * 2^power. */
+INLINE vec_u64 fraction_bits(vec_u64 bits) { return bits & (UINT64_MAX >> 12); }
+INLINE real power_of_two(vec_u64 bits) {
+    return (real)(bits >> 52 | (vec_u64)all(0x1p52)) - (0x1p52 + 1023);
 }

@@ -17,7 +17,11 @@
 #endif
 #define INLINE KERNEL inline __attribute__((always_inline))
 #define OUT_OF_LINE KERNEL __attribute__((noinline))
+#ifdef __clang__ /* Given a count, it unrolls before inlining has made the bounds constant. */
+#define UNROLL _Pragma("clang loop unroll(full)")
+#else
 #define UNROLL _Pragma("GCC unroll 16")
+#endif
 
 /* Calls a kernel with its last argument, the width, as a constant. */
 #define WITH_WIDTH(width, kernel, ...)       \
@@ -31,8 +35,12 @@ typedef int8_t vec_i8 __attribute__((vector_size(VECTOR_BYTES)));
 typedef int16_t vec_i16 __attribute__((vector_size(VECTOR_BYTES)));
 typedef int32_t vec_i32 __attribute__((vector_size(VECTOR_BYTES)));
 typedef int64_t vec_i64 __attribute__((vector_size(VECTOR_BYTES)));
+typedef float floats __attribute__((vector_size(VECTOR_BYTES)));
 typedef double real __attribute__((vector_size(VECTOR_BYTES)));
+typedef uint32_t vec_u32 __attribute__((vector_size(VECTOR_BYTES)));
 typedef uint64_t vec_u64 __attribute__((vector_size(VECTOR_BYTES)));
+
+enum { N_PIECES = VECTOR_BYTES / PIECE_BYTES };
 
 INLINE vec load(const void *from) {
     vec v;
@@ -47,7 +55,7 @@ INLINE vec load(const void *from) {
  *                            either of the two if one is NaN
  *   sum_bytes(v)             partial sums of the bytes, in 64-bit lanes
  *   byte_bits(mask)          bit i is set if byte i is
- *   load_pieces(from, step)  a vector of pieces that lie `step` bytes apart
+ *   join_pieces(from)        a vector of the pieces at N_PIECES addresses
  *   interleave_low(a, b, width), interleave_high(a, b, width)
  *                            a0 b0 a1 b1 ... from one half of each piece */
 #if defined(__SSE2__)
@@ -57,6 +65,13 @@ INLINE vec load(const void *from) {
 #else
 #include "portable.h"
 #endif
+
+/* Hides how an address was found. Otherwise GCC works out every offset from it ahead of a loop,
+ * and runs out of registers. */
+INLINE const char *opaque(const char *address) {
+    __asm__("" : "+r"(address));
+    return address;
+}
 
 INLINE vec splat(uint64_t code, size_t width) {
     switch (width) {
@@ -106,13 +121,29 @@ INLINE vec choose(vec mask, vec if_set, vec otherwise) {
     return (mask & if_set) | (~mask & otherwise);
 }
 
+/* The same, in lanes of 4 or 8 bytes: after comparing such lanes, it is a single step. */
+INLINE vec blend(vec mask, vec if_set, vec otherwise, size_t width) {
+    if (width == 4)
+        return (vec)(((vec_i32)mask & (vec_i32)if_set) | (~(vec_i32)mask & (vec_i32)otherwise));
+    return (vec)(((vec_i64)mask & (vec_i64)if_set) | (~(vec_i64)mask & (vec_i64)otherwise));
+}
+
 /* Adds the pieces first: left to itself, GCC extracts every lane. */
 INLINE uint64_t sum_lanes(vec_u64 v) {
     typedef uint64_t piece __attribute__((vector_size(PIECE_BYTES)));
     piece sum = {0};
-    UNROLL for (size_t i = 0; i < VECTOR_BYTES / 8; i += 2)
-        sum += (piece){v[i], v[i + 1]};
+    UNROLL for (size_t i = 0; i < VECTOR_BYTES / 8; i += 2) sum += (piece){v[i], v[i + 1]};
     return sum[0] + sum[1];
+}
+
+/* Of the bytes in each 32-bit lane, if their sum fits a byte. */
+INLINE vec sum_four_bytes(vec v) {
+#if VECTOR_BYTES > 16
+    return (vec)NATIVE(madd_epi16, NATIVE(maddubs_epi16, v, splat(1, 1)), splat(1, 2));
+#else
+    const vec_u32 pairs = (vec_u32)v + ((vec_u32)v << 16);
+    return (vec)((pairs + (pairs << 8)) >> 24);
+#endif
 }
 
 /* A mask of the first `count` bytes. */

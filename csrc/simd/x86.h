@@ -56,18 +56,17 @@ INLINE vec count_equal_by_mask(vec counts, vec a, vec b, size_t width) {
 
 INLINE __m128i load_piece(const void *from) { return _mm_loadu_si128(from); }
 
-INLINE vec load_pieces(const char *from, ptrdiff_t step) {
+INLINE vec join_pieces(const void *const *from) {
 #if VECTOR_BYTES == 16
-    (void)step;
-    return (vec)load_piece(from);
+    return (vec)load_piece(from[0]);
 #elif VECTOR_BYTES == 32
-    const native v = _mm256_castsi128_si256(load_piece(from));
-    return (vec)_mm256_inserti128_si256(v, load_piece(from + step), 1);
+    const native v = _mm256_castsi128_si256(load_piece(from[0]));
+    return (vec)_mm256_inserti128_si256(v, load_piece(from[1]), 1);
 #else
-    native v = _mm512_castsi128_si512(load_piece(from));
-    v = _mm512_inserti32x4(v, load_piece(from + step), 1);
-    v = _mm512_inserti32x4(v, load_piece(from + 2 * step), 2);
-    return (vec)_mm512_inserti32x4(v, load_piece(from + 3 * step), 3);
+    native v = _mm512_castsi128_si512(load_piece(from[0]));
+    v = _mm512_inserti32x4(v, load_piece(from[1]), 1);
+    v = _mm512_inserti32x4(v, load_piece(from[2]), 2);
+    return (vec)_mm512_inserti32x4(v, load_piece(from[3]), 3);
 #endif
 }
 

@@ -1,6 +1,7 @@
 /* Runs every loss on seeded random problems in every layout. Each example's loss must equal a
  * direct sum over the models and the sum of its terms, and be the same to the bit for every
- * instruction set. Arrays are allocated to the byte, for AddressSanitizer's sake. */
+ * instruction set. One bad cell must be refused. Arrays are allocated to the byte, for
+ * AddressSanitizer's sake. */
 #include "harness.h"
 
 /* cells[(example * n_models + model) * width + c] */
@@ -8,6 +9,8 @@ typedef struct {
     double *cells;
     size_t n_models, width;
 } block;
+
+enum { MANY_OUTPUTS = 8200 };
 
 static double fraction(void) { return (double)(1 + below(1000)) / 1024; }
 
@@ -30,26 +33,46 @@ static block make_block(bvd_source *source, const bvd_problem *p, bool has_gaps)
     return (block){cells, source->n_models, width};
 }
 
-/* Copies the block with its three axes in a random order. Returns the memory to free. */
-static char *lay_out(block b, size_t n, bvd_source *source) {
+static void write_cell(char *to, bvd_type type, double value) {
+    if (type == BVD_INT32) {
+        *(int32_t *)to = (int32_t)value;
+    } else if (type == BVD_FLOAT32) {
+        *(float *)to = (float)value;
+    } else {
+        *(double *)to = value;
+    }
+}
+
+static char *cell_address(const bvd_source *source, size_t example, size_t model, size_t c) {
+    const bvd_column *matrix = &source->matrix;
+    return (char *)matrix->data + (ptrdiff_t)example * matrix->stride +
+           (ptrdiff_t)model * source->model_stride + (ptrdiff_t)c * matrix->class_stride;
+}
+
+/* Copies the block with its three axes in a random order, and sometimes lists its models. */
+static void lay_out(block b, const bvd_problem *p, bvd_source *source) {
+    const size_t n = p->n_examples;
     static const size_t orders[][3] = {{2, 1, 0}, {2, 0, 1}, {2, 1, 0}, {2, 0, 1},
                                        {0, 1, 2}, {0, 2, 1}, {1, 0, 2}, {1, 2, 0}};
     const size_t *order = PICK(orders), lengths[] = {n, b.n_models, b.width};
-    const size_t size = below(2) ? sizeof(float) : sizeof(double);
-    size_t strides[3], bytes = size;
+    const bool are_whole = source->form == BVD_LABELS && !p->omit;
+    const bvd_type type = are_whole && below(2) ? BVD_INT32 : below(2) ? BVD_FLOAT32 : BVD_FLOAT64;
+    size_t strides[3], bytes = type == BVD_FLOAT64 ? 8 : 4;
     for (size_t k = 0; k < 3; k++) strides[order[k]] = bytes, bytes *= lengths[order[k]];
 
-    char *memory = malloc(bytes);
-    for (size_t i = 0; i < n * b.n_models * b.width; i++) {
-        const size_t at = i / b.width / b.n_models * strides[0] +
-                          i / b.width % b.n_models * strides[1] + i % b.width * strides[2];
-        const float narrow = (float)b.cells[i];
-        memcpy(memory + at, size == sizeof narrow ? (const void *)&narrow : &b.cells[i], size);
-    }
-    source->matrix = (bvd_column){memory, size == sizeof(float) ? BVD_FLOAT32 : BVD_FLOAT64,
-                                  (ptrdiff_t)strides[0], .class_stride = (ptrdiff_t)strides[2]};
+    source->matrix = (bvd_column){malloc(bytes), type, (ptrdiff_t)strides[0],
+                                  .class_stride = (ptrdiff_t)strides[2]};
     source->model_stride = (ptrdiff_t)strides[1];
-    return memory;
+    for (size_t i = 0; i < n * b.n_models * b.width; i++) {
+        const size_t row = i / b.width;
+        write_cell(cell_address(source, row / b.n_models, row % b.n_models, i % b.width), type,
+                   b.cells[i]);
+    }
+    bvd_column *columns = below(4) ? NULL : malloc(b.n_models * sizeof *columns);
+    for (size_t j = 0; columns && j < b.n_models; j++) {
+        columns[j] = source->matrix, columns[j].data = cell_address(source, 0, j, 0);
+    }
+    source->columns = columns;
 }
 
 static double probability(const bvd_problem *p, const double *row, size_t c) {
@@ -90,7 +113,9 @@ static double one_loss(const bvd_problem *p, const double *truth, const double *
 }
 
 static bool has_nan(const double *row, size_t width) {
-    return width && (isnan(*row) || has_nan(row + 1, width - 1));
+    bool found = false;
+    for (size_t c = 0; c < width; c++) found |= isnan(row[c]);
+    return found;
 }
 
 static double direct_loss(const bvd_problem *p, block truth, block predictions, size_t i) {
@@ -110,15 +135,17 @@ static double direct_loss(const bvd_problem *p, block truth, block predictions, 
 }
 
 static double *make_weights(size_t count) {
-    double *weights = below(2) ? malloc(count * sizeof *weights) : NULL;
-    for (size_t i = 0; weights && i < count; i++) weights[i] = below(5) ? fraction() : 0;
+    double *weights = below(3) ? NULL : malloc(count * sizeof *weights);
+    const bool has_zeros = below(2);
+    for (size_t i = 0; weights && i < count; i++)
+        weights[i] = has_zeros && !below(5) ? 0 : fraction();
     return weights;
 }
 
 static bvd_problem make_problem(void) {
     static const size_t examples[] = {1, 3, 16, 17, 64, 130, 700, 5000};
     static const size_t models[] = {1, 2, 3, 8, 9, 17, 100, 129, 300},
-                        classes[] = {2, 2, 3, 10, 60};
+                        classes[] = {2, 2, 3, 4, 5, 7, 10, 60};
     bvd_problem p = {.loss = (bvd_loss)below(BVD_BRIER + 1),
                      .ties = (bvd_ties)below(2),
                      .positive = below(2),
@@ -134,17 +161,40 @@ static bvd_problem make_problem(void) {
     if (p.loss == BVD_SQUARED || p.loss == BVD_ABSOLUTE) {
         p.truth.form = p.predictions.form = BVD_VALUES;
         p.truth.width = p.predictions.width = below(2) * p.n_classes;
+        if (p.predictions.n_models <= 17 && !below(10)) {
+            p.truth.width = p.predictions.width = MANY_OUTPUTS, p.n_examples = 1 + below(3);
+        }
     } else if (p.loss >= BVD_LOG || below(2)) {
         p.predictions.form = below(2) ? BVD_PROBABILITIES : BVD_LOGITS;
         p.predictions.width = p.n_classes == 2 && below(2) ? 0 : p.n_classes;
     }
+    const bool has_round_costs = below(2); /* which tie */
     double *costs = malloc(p.n_classes * p.n_classes * sizeof *costs);
     for (size_t i = 0; i < p.n_classes * p.n_classes; i++)
-        costs[i] = fraction() + (i % (p.n_classes + 1) > 0);
+        costs[i] = (has_round_costs ? 0 : fraction()) + (i % (p.n_classes + 1) > 0);
     p.costs = costs;
     p.sample_weight = make_weights(p.n_examples);
     p.model_weight = make_weights(p.predictions.n_models);
     return p;
+}
+
+/* Spoils the predictions for good. */
+static void check_bad_cell(const bvd_problem *p) {
+    const bvd_source *source = &p->predictions;
+    const size_t model = below(source->n_models);
+    if (p->omit || (p->model_weight && p->model_weight[model] == 0)) return;
+    const double bad[] = {NAN, INFINITY, -INFINITY, -1e-9, 1.5};
+    const double value = source->form == BVD_LABELS
+                             ? (below(2) ? -1 : (double)p->n_classes)
+                             : bad[below(source->form == BVD_PROBABILITIES ? 5 : 3)];
+    write_cell(
+        cell_address(source, below(p->n_examples), model, source->width ? below(source->width) : 0),
+        source->matrix.type, value);
+    for (bvd_isa isa = BVD_ISA_BASELINE; isa <= bvd_isa_best(); isa++) {
+        bvd_sums sums;
+        CHECK(bvd_measure(p, isa, 0, p->n_examples, &sums, NULL) ==
+              (source->form == BVD_LABELS ? BVD_UNREADABLE_LABEL : BVD_BAD_VALUE));
+    }
 }
 
 static void check_problem(void) {
@@ -152,8 +202,7 @@ static void check_problem(void) {
     const size_t n = p.n_examples;
     const block truth = make_block(&p.truth, &p, p.omit),
                 predictions = make_block(&p.predictions, &p, p.omit);
-    char *true_memory = lay_out(truth, n, &p.truth),
-         *memory = lay_out(predictions, n, &p.predictions);
+    lay_out(truth, &p, &p.truth), lay_out(predictions, &p, &p.predictions);
     const bvd_examples first = new_examples(n, predictions.width),
                        out = new_examples(n, predictions.width);
 
@@ -176,10 +225,22 @@ static void check_problem(void) {
         CHECK(bvd_measure(&p, isa, cut, n, &sums, &out) == BVD_OK);
         CHECK(!memcmp(first.bias, out.bias, n * sizeof(double)));
         CHECK(!memcmp(first.variance, out.variance, n * sizeof(double)));
+
+        bvd_sums alone;
+        CHECK(bvd_measure(&p, isa, cut, n, &alone, NULL) == BVD_OK);
+        CHECK(!memcmp(&sums, &alone, sizeof sums));
     }
+    check_bad_cell(&p);
 
     free_examples(first), free_examples(out);
-    const void *arrays[] = {truth.cells, predictions.cells, true_memory,   memory,
-                            p.costs,     p.sample_weight,   p.model_weight};
+    const void *arrays[] = {truth.cells,
+                            predictions.cells,
+                            p.truth.matrix.data,
+                            p.predictions.matrix.data,
+                            p.truth.columns,
+                            p.predictions.columns,
+                            p.costs,
+                            p.sample_weight,
+                            p.model_weight};
     for (size_t a = 0; a < LENGTH(arrays); a++) free((void *)arrays[a]);
 }
