@@ -259,7 +259,7 @@ static bvd_status read_panel(panel_reader *reader, size_t first, size_t count, s
         }
     }
     const size_t cell = labels || p->is_float32 ? sizeof(int32_t) : sizeof(double);
-    const size_t room = (reader->group * p->width + PIECE_BYTES) * reader->panel_length;
+    const size_t room = (reader->group * p->width + PIECE_BYTES) * p->length;
     p->cells = reserve(&reader->cells, room, cell);
     p->pitch = (ptrdiff_t)(p->length * cell);
     if (!p->cells || !reserve(&reader->raw, room, sizeof(double))) return BVD_OUT_OF_MEMORY;

@@ -1,4 +1,4 @@
-/* Copies a source, a little at a time, into "panels": a few models' cells for a few examples,
+/* Reads a source, a little at a time, as "panels": a few models' cells for a few examples,
  * as int32 labels or as doubles. Whatever the input's layout, the losses then work on vectors
  * of examples, and add up each example's models in the same order. */
 #ifndef BVD_PANEL_H
@@ -9,7 +9,7 @@
 /* Stands for a missing label, if gaps are omitted. */
 #define GAP INT32_MIN
 
-/* A panel has no more columns than this, unless a few models do. */
+/* A panel has no more columns than this, unless it has only a few models. */
 enum { MAX_PANEL_COLUMNS = 128 };
 
 /* The columns that each model takes. */

@@ -136,6 +136,25 @@ def test_counters_and_buffers_do_not_overflow(loss, form, orientation, n, m):
     )
 
 
+@every_orientation
+def test_absolute_loss_with_very_many_outputs(orientation):
+    """The core then takes an example at a time."""
+    for recipe in recipes(12, "absolute", "values", n=4, m=9, width=4100, orientation=orientation):
+        check_every_way(recipe)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("width", [0, 3, 10])
+def test_log_loss_of_many_models_does_not_underflow(dtype, width):
+    """The core multiplies the models' probabilities."""
+    problem = Recipe("log", "probabilities", 200, 300, width or 2, width, dtype=dtype).problem()
+    cells = problem.predictions.parts[0].values
+    cells[...] = np.arange(width) == 0 if width else 0
+    actual = _engine.measure(problem, 1, True)
+    assert_agree(problem, actual, reference.measure(problem, 1, True))
+    assert not actual.examples["variance"].any()
+
+
 @every_loss
 def test_the_number_of_threads_changes_nothing(loss, form):
     for recipe in recipes(4, loss, form, n=3000, m=7):

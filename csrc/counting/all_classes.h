@@ -66,7 +66,8 @@ INLINE void histogram_lanes(workspace *work, const tile *t, size_t width) {
         for (size_t v = 0; v < row_vectors; v++) {
             vec parts[PIECE_BYTES];
             transpose_pieces(tile_run(t, v * lanes) + i * width, t->pitch, parts, width);
-            UNROLL for (size_t k = 0; k < group; k++) rows[k * row_vectors + v] = parts[k];
+            UNROLL for (size_t k = 0; k < group; k++)
+                rows[k * row_vectors + v] = parts[k];
         }
         for (size_t k = 0; k < group && i + k < t->n_examples; k++) {
             histogram_example(work, t, i + k, (const char *)(rows + k * row_vectors), width);

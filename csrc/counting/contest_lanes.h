@@ -70,7 +70,8 @@ INLINE void open_contests(const tile *t, contest *contests, size_t n_vectors, si
                 count_vote(&c[k], load(runs[j] + at[k]), width);
             }
         }
-        UNROLL for (size_t k = 0; k < ELECTIONS; k++) contests[at[k] / VECTOR_BYTES] = c[k];
+        UNROLL for (size_t k = 0; k < ELECTIONS; k++)
+            contests[at[k] / VECTOR_BYTES] = c[k];
     }
 }
 
@@ -87,7 +88,8 @@ INLINE void count_group(const tile *t, contest *contests, size_t n_vectors, size
     }
     for (size_t v = 0; v < n_vectors; v++) {
         if (starts_line(v)) {
-            UNROLL for (size_t k = 0; k < MODEL_GROUP; k++) prefetch(next[k], v * VECTOR_BYTES);
+            UNROLL for (size_t k = 0; k < MODEL_GROUP; k++)
+                prefetch(next[k], v * VECTOR_BYTES);
         }
         contest c = contests[v];
         UNROLL for (size_t k = 0; k < MODEL_GROUP; k++) {

@@ -30,10 +30,11 @@ INLINE bool fill_histogram(uint32_t *counts, size_t length, row r, uint64_t orig
     size_t j = 0;
     for (; j < grouped; j += GROUP) {
         uint64_t places[GROUP], seen = 0;
-        UNROLL for (size_t k = 0; k < GROUP; k++) seen |= places[k] =
-            place_at(r, j + k, origin, width);
+        UNROLL for (size_t k = 0; k < GROUP; k++)
+            seen |= places[k] = place_at(r, j + k, origin, width);
         if (seen >= length) break;
-        UNROLL for (size_t k = 0; k < GROUP; k++) tables[k % 2][places[k]]++;
+        UNROLL for (size_t k = 0; k < GROUP; k++)
+            tables[k % 2][places[k]]++;
     }
     for (; j < r.n_models && place_at(r, j, origin, width) < length; j++) {
         counts[place_at(r, j, origin, width)]++;
@@ -72,7 +73,8 @@ INLINE bool poll_sparse(workspace *work, row r, uint64_t true_key, poll *out, si
 
     /* A running count reaches the top once for each most voted class. */
     poll votes = {.top_votes = base + (size_t)2, .lowest = UINT64_MAX};
-    UNROLL for (size_t j = 0; j < r.n_models; j++) {
+#pragma GCC unroll 16
+    for (size_t j = 0; j < r.n_models; j++) {
         const uint64_t place = place_at(r, j, window.first ^ r.sign_bit, width);
         if (place >= window.length) return false;
         const uint32_t count = counts[place] = (counts[place] > base ? counts[place] : base) + 1;

@@ -140,8 +140,8 @@ INLINE void fold_lanes(workspace *work, lane_totals *lanes, size_t n_recorded, s
                        size_t width) {
     carry(lanes);
     uint64_t total[N_LANE_TOTALS];
-    UNROLL for (size_t k = 0; k < N_LANE_TOTALS; k++) total[k] =
-        sum_lanes(lanes->carried[k]) / width;
+    UNROLL for (size_t k = 0; k < N_LANE_TOTALS; k++)
+        total[k] = sum_lanes(lanes->carried[k]) / width;
     work->sums.true_votes += total[TRUE_VOTES];
     work->sums.top_votes += total[TOP_VOTES];
     work->sums.n_ties += n_recorded - total[UNTIED];

@@ -41,11 +41,13 @@ INLINE void count_votes(const char *const *rows, const vec *labels, size_t n_row
                         size_t *votes, size_t width) {
     const size_t length = n_models * width, segment = BYTE_COUNTER_MAX * VECTOR_BYTES;
     const uint64_t first = count_segment(rows, labels, n_rows, 0, min_size(segment, length), width);
-    UNROLL for (size_t k = 0; k < n_rows; k++) votes[k] = (uint16_t)(first >> 16 * k);
+    UNROLL for (size_t k = 0; k < n_rows; k++)
+        votes[k] = (uint16_t)(first >> 16 * k);
     for (size_t at = segment; __builtin_expect(at < length, false); at += segment) {
         const uint64_t more =
             count_segment(rows, labels, n_rows, at, min_size(at + segment, length), width);
-        UNROLL for (size_t k = 0; k < n_rows; k++) votes[k] += (uint16_t)(more >> 16 * k);
+        UNROLL for (size_t k = 0; k < n_rows; k++)
+            votes[k] += (uint16_t)(more >> 16 * k);
     }
 }
 

@@ -16,15 +16,16 @@ INLINE void count_by_pairs(const vec *strip, size_t n_models, vec *earlier, size
         UNROLL for (size_t j = 0; j < PAIR_BLOCK; j++) {
             labels[j] = strip[min_size(block + j, n_models - 1)];
             counts[j] = (vec){0};
-            UNROLL for (size_t k = 0; k < j; k++) counts[j] =
-                count_equal(counts[j], labels[j], labels[k], width);
+            UNROLL for (size_t k = 0; k < j; k++)
+                counts[j] = count_equal(counts[j], labels[j], labels[k], width);
         }
         for (size_t k = 0; k < block; k++) {
             UNROLL for (size_t j = 0; j < PAIR_BLOCK; j++) {
                 counts[j] = count_equal(counts[j], labels[j], strip[k], width);
             }
         }
-        UNROLL for (size_t j = 0; j < PAIR_BLOCK; j++) earlier[block + j] = counts[j];
+        UNROLL for (size_t j = 0; j < PAIR_BLOCK; j++)
+            earlier[block + j] = counts[j];
     }
 }
 

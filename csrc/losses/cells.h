@@ -1,4 +1,4 @@
-/* Readies a panel of doubles for a loss: weights, gaps, checks and the softmax. */
+/* Readies a panel of numbers for a loss: weights, gaps, checks and the softmax. */
 
 INLINE double model_weight(const side *s, size_t model) {
     return s->model_weight ? s->model_weight[model] : 1;
@@ -59,7 +59,8 @@ INLINE size_t count_vectors(const panel *p) {
 INLINE flags sum_exponentials(slots logits, size_t width, bool keeps_them, real *sums) {
     real top[CHAINS], x[CHAINS], sum[CHAINS] = {{0}};
     flags nans = {0};
-    UNROLL for (size_t k = 0; k < CHAINS; k++) top[k] = logits.first[k];
+    UNROLL for (size_t k = 0; k < CHAINS; k++)
+        top[k] = logits.first[k];
     for (size_t c = 0; c < width; c++) {
         UNROLL for (size_t k = 0; k < CHAINS; k++) {
             top[k] = greatest(top[k], slot(logits, c)[k]);
@@ -68,12 +69,14 @@ INLINE flags sum_exponentials(slots logits, size_t width, bool keeps_them, real 
     }
     for (size_t c = 0; c < width; c++) {
         real powers[CHAINS];
-        UNROLL for (size_t k = 0; k < CHAINS; k++) x[k] = slot(logits, c)[k] - top[k];
+        UNROLL for (size_t k = 0; k < CHAINS; k++)
+            x[k] = slot(logits, c)[k] - top[k];
         exponentials_abreast(x, powers, CHAINS);
-        UNROLL for (size_t k = 0; k < CHAINS; k++) sum[k] += powers[k],
-            slot(logits, c)[k] = keeps_them ? powers[k] : x[k];
+        UNROLL for (size_t k = 0; k < CHAINS; k++)
+            sum[k] += powers[k], slot(logits, c)[k] = keeps_them ? powers[k] : x[k];
     }
-    UNROLL for (size_t k = 0; k < CHAINS; k++) sums[k] = sum[k];
+    UNROLL for (size_t k = 0; k < CHAINS; k++)
+        sums[k] = sum[k];
     return IS((real)nans != 0);
 }
 
@@ -91,9 +94,11 @@ OUT_OF_LINE bool logits_to_probabilities(const panel *read) {
             const slots cells = from_slot(panel_cells(&p, v), j * p.width);
             real scale[CHAINS];
             bad |= sum_exponentials(cells, p.width, true, scale);
-            UNROLL for (size_t k = 0; k < CHAINS; k++) scale[k] = 1 / scale[k];
+            UNROLL for (size_t k = 0; k < CHAINS; k++)
+                scale[k] = 1 / scale[k];
             for (size_t c = 0; c < p.width; c++) {
-                UNROLL for (size_t k = 0; k < CHAINS; k++) slot(cells, c)[k] *= scale[k];
+                UNROLL for (size_t k = 0; k < CHAINS; k++)
+                    slot(cells, c)[k] *= scale[k];
             }
         }
     }

@@ -17,8 +17,9 @@ INLINE summed_losses sum_zero_one(const bvd_problem *p, ballot b, real truth, re
 
 INLINE real look_up(const double *table, real index) {
     const vec_u64 at = to_indices(index);
-    real found;
-    UNROLL for (size_t i = 0; i < REAL_LANES; i++) found[i] = table[at[i]];
+    real found = {0};
+    UNROLL for (size_t i = 0; i < REAL_LANES; i++)
+        found[i] = table[at[i]];
     return found;
 }
 
@@ -29,8 +30,8 @@ INLINE real cost_of_votes(const double *costs, ballot b, real truth) {
     /* An odd number of classes ends in the gaps' slot, which costs nothing. */
     for (size_t c = 0; c < b.n_classes; c += 2) {
         const void *even[N_PIECES], *odd[N_PIECES];
-        UNROLL for (size_t i = 0; i < N_PIECES; i++) even[i] = costs + rows[2 * i] + c,
-                                                     odd[i] = costs + rows[2 * i + 1] + c;
+        UNROLL for (size_t i = 0; i < N_PIECES; i++)
+            even[i] = costs + rows[2 * i] + c, odd[i] = costs + rows[2 * i + 1] + c;
         const vec first = join_pieces(even), second = join_pieces(odd);
         sums[0] += *slot(b.votes, c) * (real)interleave_low(first, second, sizeof(double));
         sums[1] += *slot(b.votes, c + 1) * (real)interleave_high(first, second, sizeof(double));
@@ -41,8 +42,9 @@ INLINE real cost_of_votes(const double *costs, ballot b, real truth) {
 INLINE real next_tied(const choice *best, ballot b, real after) {
     real next = all((double)INFINITY);
     for (size_t c = 0; c < b.n_classes; c++) {
-        next = lower_name(
-            next, ties_for_best(best, *slot(best->scores, c)) & IS(b.names[c] > after), b.names[c]);
+        const flags is_candidate =
+            ties_for_best(best, *slot(best->scores, c)) & IS(b.names[c] > after);
+        next = lower_name(next, is_candidate, b.names[c]);
     }
     return next;
 }
@@ -73,6 +75,7 @@ INLINE terms certain_terms(const measurement *m, ballot b, real label, bool has_
     if (has_costs) multiply_costs(m, b.votes, false, b.scratch);
     choice main = choose_best(p, b, has_costs ? (slots){b.scratch, 1} : b.votes, has_costs,
                               has_costs || describes);
+    /* Without votes every class ties, and would be visited. */
     if (!plain) main.count = pick(kept, main.count, all(1));
     const summed_losses sums = has_costs ? sum_costs(m->costs.data, b, truth, &main)
                                          : sum_zero_one(p, b, truth, n_votes, &main);
@@ -82,9 +85,9 @@ INLINE terms certain_terms(const measurement *m, ballot b, real label, bool has_
                             kept, describes);
     t.variance_on_unbiased = only(sums.has_true_main, sums.loss / n_pairs);
     t.tied = main.tied;
-    if (has_costs)
-        add_unavoidable(&t, look_up(p->costs, truth * (double)(int64_t)(b.n_classes + 1)));
-    if (describes)
-        describe_labels(m, b, NULL, (choice){.count = all(1), .lowest = truth}, main, &t);
+    const real diagonal = truth * (double)(int64_t)(b.n_classes + 1);
+    if (has_costs) add_unavoidable(&t, look_up(p->costs, diagonal));
+    const choice optimal = {.count = all(1), .lowest = truth};
+    if (describes) describe_labels(m, b, NULL, optimal, main, &t);
     return t;
 }

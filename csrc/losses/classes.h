@@ -42,8 +42,8 @@ INLINE void load_classes(class_block b, size_t model, vec out[CLASS_BLOCK]) {
         return;
     }
     if (b.layout == DOUBLE_COLUMNS) {
-        UNROLL for (size_t k = 0; k < b.count; k++) out[k] =
-            load(cell_at(p, model * p->width + b.first_class + k, b.example * size));
+        UNROLL for (size_t k = 0; k < b.count; k++)
+            out[k] = load(cell_at(p, model * p->width + b.first_class + k, b.example * size));
         return;
     }
     const model_rows rows = p->rows[model];

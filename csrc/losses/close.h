@@ -10,6 +10,7 @@ INLINE bool is_plain(const measurement *m) {
     return p->loss == BVD_SQUARED ? p->truth.n_models == 1 : is_certain(p);
 }
 
+/* `plain` is a constant, here and in all that this calls. */
 INLINE terms find_terms(const measurement *m, size_t v, bvd_loss loss, bool plain) {
     const slots truth = advance(m->truth.state, v), predictions = advance(m->predictions.state, v);
     switch (loss) {

@@ -1,53 +1,7 @@
 /* From the votes of the truth and of the models to the terms of a loss over labels. Votes stay
  * unscaled until the end, so that a term that should be 0 is. */
 
-typedef struct {
-    slots truth, votes;
-    size_t n_classes;
-    const real *names; /* each slot's label */
-    real *scratch;     /* LABEL_SCRATCH vectors per class */
-} ballot;
-
-enum { LABEL_SCRATCH = 5, COST_BLOCK = 5, FEW_COSTS = 16 };
-
-/* In whole blocks, and with room to read a pair from any cost. */
-INLINE size_t cost_pitch(size_t n_classes) { return round_up(n_classes, COST_BLOCK) + 1; }
-
-INLINE void add_cost_rows(const double *costs, size_t n, slots shares, const uint32_t *rows,
-                          size_t n_rows, real *out) {
-    const size_t pitch = cost_pitch(n);
-    for (size_t c = 0; c < n; c += COST_BLOCK) {
-        real sums[COST_BLOCK] = {{0}};
-        for (size_t r = 0; r < n_rows; r++) {
-            const size_t k = rows ? rows[r] : r;
-            UNROLL for (size_t i = 0; i < COST_BLOCK; i++) sums[i] +=
-                *slot(shares, k) * costs[k * pitch + c + i];
-        }
-        UNROLL for (size_t i = 0; i < COST_BLOCK; i++) out[c + i] = sums[i];
-    }
-}
-
-/* out[c] is the summed cost of predicting c when the truth is drawn from `shares`; or, if
- * `flipped`, of predicting from `shares` when the truth is c. What follows out[n] is overwritten.
- */
-OUT_OF_LINE void multiply_costs(const measurement *m, slots shares, bool flipped, real *out) {
-    const size_t n = m->n_classes;
-    const double *costs = (const double *)m->costs.data + flipped * n * cost_pitch(n);
-    if (n <= FEW_COSTS) {
-        add_cost_rows(costs, n, shares, NULL, n, out);
-        return;
-    }
-    /* Most of many classes have no votes. */
-    uint32_t *rows = (uint32_t *)((real *)m->spare.data + LABEL_SCRATCH * n + COST_BLOCK);
-    size_t n_rows = 0;
-    for (size_t c = 0; c < n; c++) {
-        rows[n_rows] = (uint32_t)c;
-        n_rows += any(IS(*slot(shares, c) != 0));
-    }
-    add_cost_rows(costs, n, shares, rows, n_rows, out);
-}
-
-/* The same under either loss, for shares whose sum is `sum`. */
+/* multiply_costs(), or its like under zero-one loss. The shares add up to `sum`. */
 INLINE void expect_costs(const measurement *m, ballot b, slots shares, real sum, bool flipped,
                          real *out) {
     if (m->problem->loss == BVD_COSTS) {
@@ -55,59 +9,6 @@ INLINE void expect_costs(const measurement *m, ballot b, slots shares, real sum,
     } else {
         for (size_t c = 0; c < b.n_classes; c++) out[c] = sum - *slot(shares, c);
     }
-}
-
-/* The best classes: those with the least expected cost or, under zero-one loss, the most votes. */
-typedef struct {
-    slots scores;
-    bool by_cost;
-    real best, limit; /* scores between these tie */
-    real count;       /* of the classes that the tie rule keeps */
-    real lowest;      /* of those that tie */
-    flags tied;
-} choice;
-
-INLINE flags ties_for_best(const choice *best, real score) {
-    return best->by_cost ? IS(score <= best->limit) : IS(score >= best->limit);
-}
-
-/* Of `lowest` and, where it is a candidate, `name`. */
-INLINE real lower_name(real lowest, flags is_candidate, real name) {
-    return least(lowest, pick(is_candidate, name, all((double)INFINITY)));
-}
-
-INLINE void count_ties(choice *best, ballot b, bool wants_lowest) {
-    flags count = {0};
-    for (size_t c = 0; c < b.n_classes; c++) {
-        const flags ties = ties_for_best(best, *slot(best->scores, c));
-        count -= ties;
-        if (wants_lowest) best->lowest = lower_name(best->lowest, ties, b.names[c]);
-    }
-    best->count = from_indices((vec_u64)count);
-}
-
-INLINE choice choose_best(const bvd_problem *p, ballot b, slots scores, bool by_cost,
-                          bool wants_lowest) {
-    choice made = {scores, by_cost, .best = *scores.first, .lowest = all((double)INFINITY)};
-    for (size_t c = 1; c < b.n_classes; c++) {
-        made.best =
-            by_cost ? least(made.best, *slot(scores, c)) : greatest(made.best, *slot(scores, c));
-    }
-    made.limit = made.best * (by_cost ? 1 + TIE_TOLERANCE : 1 - TIE_TOLERANCE);
-    if (wants_lowest || p->ties == BVD_TIES_LOWEST) {
-        count_ties(&made, b, true);
-    } else {
-        count_ties(&made, b, false);
-    }
-    made.tied = IS(made.count > 1);
-    if (p->ties == BVD_TIES_LOWEST) made.count = all(1);
-    return made;
-}
-
-/* Whether the tie rule keeps the class that has this name and score. */
-INLINE flags is_chosen(const bvd_problem *p, const choice *best, real name, real score) {
-    const flags ties = ties_for_best(best, score);
-    return p->ties == BVD_TIES_LOWEST ? ties & IS(name == best->lowest) : ties;
 }
 
 /* Also sets chosen[c] to 1 for the classes that are kept, else to 0. */
@@ -222,23 +123,4 @@ INLINE terms label_terms(const measurement *m, ballot b) {
     }
     if (m->examples) describe_labels(m, b, is_optimal, optimal, main, &t);
     return t;
-}
-
-/* The costs beyond that of the right answer, and then their transpose. */
-INLINE bool subtract_diagonal(measurement *m) {
-    const size_t n = m->n_classes, padded = cost_pitch(n);
-    double *costs = reserve(&m->costs, 2 * n, padded * sizeof(double));
-    for (size_t t = 0; costs && t < n; t++) {
-        const double *given = m->problem->costs + t * n;
-        for (size_t c = 0; c < n; c++) {
-            costs[t * padded + c] = costs[(n + c) * padded + t] = given[c] - given[t];
-        }
-    }
-    return costs;
-}
-
-INLINE bool name_classes(measurement *m) {
-    real *names = reserve(&m->names, m->n_classes, sizeof *names);
-    for (size_t c = 0; names && c < m->n_classes; c++) names[c] = all((double)(int64_t)c);
-    return names;
 }

@@ -1,9 +1,9 @@
-/* Log loss. A model's log probabilities are scores less the log of a normaliser, and the slots sum
- * the two apart. Without weights a sum of logarithms is kept as a product, and one logarithm at
- * the end serves all the models. */
+/* The sums of log loss. A model's log probabilities are scores less the log of a normaliser, and
+ * the slots sum the two apart. Without weights a sum of logarithms is kept as a product, and one
+ * logarithm at the end serves all the models. */
 
-/* After TOTAL_WEIGHT. Each sum takes two slots: a product's fraction, and its power of two. */
-enum { NORMALISERS = 1, SCORES = 3, SUM_SLOTS = 2 };
+/* After TOTAL_WEIGHT. Each sum has two slots, for a product's fraction and its power of two. */
+enum { SUM_SLOTS = 2, NORMALISERS = 1, SCORES = NORMALISERS + SUM_SLOTS };
 
 /* So many clipped probabilities multiply without underflow. */
 enum { MAX_FACTORS = 16 };
@@ -18,13 +18,6 @@ INLINE real load_product(slots sum) { return (real)((vec_u64)*sum.first | (vec_u
 INLINE void store_product(slots sum, real product) {
     *sum.first = (real)fraction_bits((vec_u64)product);
     *slot(sum, 1) += power_of_two((vec_u64)product);
-}
-
-/* Leaves the logarithms in the first of the two slots, as if they had been summed there. */
-INLINE void finish_products(slots sum, size_t n_vectors) {
-    for (size_t v = 0; v < n_vectors; v++) sum.first[v] = load_product(advance(sum, v));
-    logarithms(sum.first, sum.first, n_vectors);
-    for (size_t v = 0; v < n_vectors; v++) sum.first[v] += slot(sum, 1)[v] * (LN2_HIGH + LN2_LOW);
 }
 
 INLINE void store_normalisers(const panel *p, slots state, real product) {
@@ -48,18 +41,18 @@ INLINE void multiply_classes(class_block b, slots state, inspection *seen, row_s
         real products[MAX_HALVES][CLASS_BLOCK], normalisers[MAX_HALVES];
         UNROLL for (size_t h = 0; h < n_halves; h++) {
             normalisers[h] = load_product(from_slot(advance(state, h), NORMALISERS));
-            UNROLL for (size_t k = 0; k < b.count; k++) products[h][k] =
-                load_product(class_scores(advance(state, h), b.first_class + k));
+            UNROLL for (size_t k = 0; k < b.count; k++)
+                products[h][k] = load_product(class_scores(advance(state, h), b.first_class + k));
         }
         for (size_t j = start; j < min_size(b.panel->n_models, start + MAX_FACTORS); j++) {
             vec cells[CLASS_BLOCK];
             read_block(b, j, seen, sums, cells);
-            UNROLL for (size_t k = 0; k < b.count; k++) cells[k] =
-                max_numbers(cells[k], all_numbers(DBL_EPSILON, size), size);
+            UNROLL for (size_t k = 0; k < b.count; k++)
+                cells[k] = max_numbers(cells[k], all_numbers(DBL_EPSILON, size), size);
             UNROLL for (size_t h = 0; h < n_halves; h++) {
                 real clipped[CLASS_BLOCK];
-                UNROLL for (size_t k = 0; k < b.count; k++) products[h][k] *= clipped[k] =
-                    widen(cells[k], h, size);
+                UNROLL for (size_t k = 0; k < b.count; k++)
+                    products[h][k] *= clipped[k] = widen(cells[k], h, size);
                 const real sum = sum_block(clipped, b.count);
                 real *so_far = sums.clipped + h * b.panel->n_models + j;
                 if (b.is_whole_row) {
@@ -79,9 +72,8 @@ INLINE void multiply_classes(class_block b, slots state, inspection *seen, row_s
 
 /* Gives a panel of single scores a column for each class, the negative one first. */
 INLINE panel add_negative_class(const panel *p, bool logits, real *room) {
-    const panel both = {
-        p->first_model, p->n_models, 2,
-        p->length,      room,        .pitch = (ptrdiff_t)(p->length * sizeof(double))};
+    const ptrdiff_t pitch = (ptrdiff_t)(p->length * sizeof(double));
+    const panel both = {p->first_model, p->n_models, 2, p->length, room, .pitch = pitch};
     for (size_t j = 0; j < p->n_models; j++) {
         for (size_t v = 0; v < p->length / REAL_LANES; v++) {
             const real score = *slot(panel_cells(p, v), j);
@@ -147,60 +139,4 @@ OUT_OF_LINE bool add_scores(const measurement *m, const side *s, const panel *re
         }
     }
     return true;
-}
-
-/* The main prediction is the softmax of the mean scores. For a run of examples, so that the
- * logarithms and exponentials go abreast, this leaves each class's centred score in its first slot,
- * the log of the main prediction's normaliser in the slot after NORMALISERS, and the variance in
- * NORMALISERS. */
-OUT_OF_LINE void find_main_scores(const measurement *m, slots state, size_t n_vectors) {
-    const size_t n = m->n_classes;
-    const bool weighted = m->predictions.weighted;
-    if (!weighted) finish_products(from_slot(state, NORMALISERS), n_vectors);
-    for (size_t c = 0; !weighted && m->predictions.source->form != BVD_LOGITS && c < n; c++) {
-        finish_products(class_scores(state, c), n_vectors);
-    }
-    real *variances = slot(state, NORMALISERS), *main_normalisers = slot(state, NORMALISERS + 1);
-    real *roundings = m->spare.data;
-    for (size_t v = 0; v < n_vectors; v++) {
-        const slots scores = {class_scores(state, 0).first + v, SUM_SLOTS * state.pitch};
-        const real per_model = per_weight(&m->predictions, advance(state, v), !weighted);
-        real top = *scores.first;
-        for (size_t c = 1; c < n; c++) top = greatest(top, *slot(scores, c));
-        for (size_t c = 0; c < n; c++) *slot(scores, c) = (*slot(scores, c) - top) * per_model;
-        const real own_scale = variances[v] * per_model, main_scale = top * per_model;
-        variances[v] = own_scale - main_scale;
-        /* Models that agree leave rounding, of either sign. */
-        roundings[v] = 4 * DBL_EPSILON * (1 + absolute(own_scale) + absolute(main_scale));
-    }
-    for (size_t c = 0; c < n; c++) {
-        exponentials(class_scores(state, c).first, slot(class_scores(state, c), 1), n_vectors);
-    }
-    for (size_t v = 0; v < n_vectors; v++) {
-        main_normalisers[v] =
-            sum_slots((slots){slot(class_scores(state, 0), 1) + v, SUM_SLOTS * state.pitch}, n);
-    }
-    logarithms(main_normalisers, main_normalisers, n_vectors);
-    for (size_t v = 0; v < n_vectors; v++) {
-        const real variance = variances[v] - main_normalisers[v];
-        variances[v] = only(~IS(variance < roundings[v]), variance);
-    }
-}
-
-INLINE terms log_terms(const measurement *m, slots truth, slots sums, bool plain) {
-    const bool certain = plain || is_certain(m->problem), single = has_single_scores(m->problem);
-    const real n_truths = count_truths(truth, m->n_classes, certain);
-    const flags kept = IS(n_truths > 0) & IS(*slot(sums, TOTAL_WEIGHT) > 0);
-    const size_t swapped = single && m->problem->positive == 0;
-    real noise = {0}, main_loss = {0};
-    for (size_t c = 0; c < m->n_classes; c++) {
-        const real share = true_share(truth, c ^ swapped, n_truths, certain);
-        const real surprise = *slot(sums, NORMALISERS + 1) - *class_scores(sums, c).first;
-        main_loss += share * surprise;
-        if (!certain) noise -= share * logarithm(greatest(share, all(DBL_MIN)));
-        if (!plain && m->examples && (!single || c == 1)) {
-            write_predictions(m, single ? 0 : c, exponential(-surprise), share, kept);
-        }
-    }
-    return additive_terms(noise, not_negative(main_loss - noise), *slot(sums, NORMALISERS), kept);
 }

@@ -25,7 +25,7 @@ INLINE size_t count_slots(const measurement *m, const side *s) {
 
 /* In a panel, in vectors. */
 INLINE size_t count_predictions(const side *s) {
-    return s->reader.group * s->reader.panel_length / REAL_LANES;
+    return s->reader.group * min_size(s->reader.panel_length / REAL_LANES, s->state.pitch);
 }
 
 INLINE size_t count_scratch(const measurement *m) {

@@ -14,8 +14,8 @@ INLINE real models_so_far(const panel *p) {
 }
 
 INLINE void load_values(const panel *p, size_t column, size_t v, real *values, bool is_float32) {
-    UNROLL for (size_t k = 0; k < CHAINS; k++) values[k] =
-        load_reals(p, column, (v + k) * REAL_LANES, is_float32);
+    UNROLL for (size_t k = 0; k < CHAINS; k++)
+        values[k] = load_reals(p, column, (v + k) * REAL_LANES, is_float32);
 }
 
 /* For a single output. Needs no cleared slots. */

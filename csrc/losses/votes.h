@@ -42,23 +42,24 @@ INLINE uint32_t place_gaps(const panel *p, bool omit, size_t n_classes) {
 
 INLINE vec pack_labels(const panel *p, size_t first_model, size_t offset, size_t count) {
     vec_u32 four = count < 4 ? (vec_u32)splat(UINT32_MAX << 8 * count, 4) : (vec_u32){0};
-    UNROLL for (size_t k = 0; k < count; k++) four |=
-        (vec_u32)load_cells(p, first_model + k, offset) << 8 * k;
+    UNROLL for (size_t k = 0; k < count; k++)
+        four |= (vec_u32)load_cells(p, first_model + k, offset) << 8 * k;
     return (vec)four;
 }
 
 INLINE void count_classes(const vec *packed, size_t n_packed, size_t first_class, slots state,
                           size_t count) {
     vec counts[CLASS_BLOCK] = {{0}}, labels[CLASS_BLOCK];
-    UNROLL for (size_t k = 0; k < count; k++) labels[k] = splat(first_class, 1) + (uint8_t)k;
+    UNROLL for (size_t k = 0; k < count; k++)
+        labels[k] = splat(first_class, 1) + (uint8_t)k;
     for (size_t j = 0; j < n_packed; j++) {
-        UNROLL for (size_t k = 0; k < count; k++) counts[k] =
-            count_equal(counts[k], packed[j], labels[k], 1);
+        UNROLL for (size_t k = 0; k < count; k++)
+            counts[k] = count_equal(counts[k], packed[j], labels[k], 1);
     }
     UNROLL for (size_t k = 0; k < count; k++) {
         const vec sums = sum_four_bytes(counts[k]);
-        UNROLL for (size_t h = 0; h < MAX_HALVES; h++) slot(state, first_class + k)[h] +=
-            from_integers(sums, h);
+        UNROLL for (size_t h = 0; h < MAX_HALVES; h++)
+            slot(state, first_class + k)[h] += from_integers(sums, h);
     }
 }
 
@@ -82,16 +83,16 @@ INLINE void weigh_votes_by_class(const panel *p, const double *weights, slots st
     for (size_t v = 0; v < p->length / REAL_LANES; v += 2) {
         for (size_t c = 0; c < n_classes; c += CHAINS) {
             real sums[CHAINS][2];
-            UNROLL for (size_t k = 0; k < 2 * CHAINS; k++) sums[k / 2][k % 2] =
-                slot(state, c + k / 2)[v + k % 2];
+            UNROLL for (size_t k = 0; k < 2 * CHAINS; k++)
+                sums[k / 2][k % 2] = slot(state, c + k / 2)[v + k % 2];
             for (size_t j = 0; j < p->n_models; j++) {
                 const vec labels = load_cells(p, j, v * VECTOR_BYTES / 2);
                 UNROLL for (size_t k = 0; k < CHAINS; k++) {
                     add_where_equal(sums[k], all(weights[j]), labels, splat(c + k, 4));
                 }
             }
-            UNROLL for (size_t k = 0; k < 2 * CHAINS; k++) slot(state, c + k / 2)[v + k % 2] =
-                sums[k / 2][k % 2];
+            UNROLL for (size_t k = 0; k < 2 * CHAINS; k++)
+                slot(state, c + k / 2)[v + k % 2] = sums[k / 2][k % 2];
         }
     }
 }

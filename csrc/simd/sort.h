@@ -46,7 +46,8 @@ INLINE void merge_strided(vec *v, size_t count, size_t stride, bool mirrored, si
                 block[k] = *places[k];
             }
             merge_block(block, SORT_BLOCK, mirrored, width);
-            UNROLL for (size_t k = 0; k < SORT_BLOCK; k++) * places[k] = block[k];
+            UNROLL for (size_t k = 0; k < SORT_BLOCK; k++)
+                *places[k] = block[k];
         }
     }
 }
@@ -61,11 +62,13 @@ INLINE void sort_lanes_of_width(vec *v, size_t count, size_t width) {
 
     for (vec *start = v; start < v + count; start += SORT_BLOCK) {
         vec block[SORT_BLOCK];
-        UNROLL for (size_t k = 0; k < SORT_BLOCK; k++) block[k] = start[k];
+        UNROLL for (size_t k = 0; k < SORT_BLOCK; k++)
+            block[k] = start[k];
         merge_block(block, 2, true, width);
         merge_block(block, 4, true, width);
         merge_block(block, 8, true, width);
-        UNROLL for (size_t k = 0; k < SORT_BLOCK; k++) start[k] = block[k];
+        UNROLL for (size_t k = 0; k < SORT_BLOCK; k++)
+            start[k] = block[k];
     }
     for (size_t size = 2 * SORT_BLOCK; size <= length; size *= 2) {
         merge_strided(v, count, size / SORT_BLOCK, true, width);

@@ -6,11 +6,12 @@ INLINE void transpose_pieces(const char *from, ptrdiff_t pitch, vec *out, size_t
     const size_t count = PIECE_BYTES / width, half = count / 2;
     vec v[PIECE_BYTES], mixed[PIECE_BYTES];
     const char *starts[N_PIECES];
-    UNROLL for (size_t k = 0; k < N_PIECES; k++) starts[k] =
-        opaque(k ? starts[k - 1] + (ptrdiff_t)count * pitch : from);
+    UNROLL for (size_t k = 0; k < N_PIECES; k++)
+        starts[k] = opaque(k ? starts[k - 1] + (ptrdiff_t)count * pitch : from);
     UNROLL for (size_t i = 0; i < count; i++) {
         const void *pieces[N_PIECES];
-        UNROLL for (size_t k = 0; k < N_PIECES; k++) pieces[k] = starts[k] + (ptrdiff_t)i * pitch;
+        UNROLL for (size_t k = 0; k < N_PIECES; k++)
+            pieces[k] = starts[k] + (ptrdiff_t)i * pitch;
         v[i] = join_pieces(pieces);
     }
     /* log2(count) perfect shuffles transpose a square. */
@@ -19,9 +20,11 @@ INLINE void transpose_pieces(const char *from, ptrdiff_t pitch, vec *out, size_t
             mixed[2 * i] = interleave_low(v[i], v[i + half], width);
             mixed[2 * i + 1] = interleave_high(v[i], v[i + half], width);
         }
-        UNROLL for (size_t i = 0; i < count; i++) v[i] = mixed[i];
+        UNROLL for (size_t i = 0; i < count; i++)
+            v[i] = mixed[i];
     }
-    UNROLL for (size_t i = 0; i < count; i++) out[i] = v[i];
+    UNROLL for (size_t i = 0; i < count; i++)
+        out[i] = v[i];
 }
 
 INLINE void transpose_of_width(const char *from, ptrdiff_t pitch, size_t n_rows, size_t n_columns,

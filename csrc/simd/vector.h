@@ -17,8 +17,14 @@
 #endif
 #define INLINE KERNEL inline __attribute__((always_inline))
 #define OUT_OF_LINE KERNEL __attribute__((noinline))
-#ifdef __clang__ /* Given a count, it unrolls before inlining has made the bounds constant. */
+
+/* For a loop whose bounds are constant once it is inlined. Given a count, Clang would unroll it
+ * before they are. A sanitizer checks a rolled loop as well, and compiles it much sooner. */
+#if defined(__SANITIZE_ADDRESS__)
+#define UNROLL
+#elif defined(__clang__)
 #define UNROLL _Pragma("clang loop unroll(full)")
+#pragma clang diagnostic ignored "-Wpass-failed"
 #else
 #define UNROLL _Pragma("GCC unroll 16")
 #endif
@@ -132,7 +138,8 @@ INLINE vec blend(vec mask, vec if_set, vec otherwise, size_t width) {
 INLINE uint64_t sum_lanes(vec_u64 v) {
     typedef uint64_t piece __attribute__((vector_size(PIECE_BYTES)));
     piece sum = {0};
-    UNROLL for (size_t i = 0; i < VECTOR_BYTES / 8; i += 2) sum += (piece){v[i], v[i + 1]};
+    UNROLL for (size_t i = 0; i < VECTOR_BYTES / 8; i += 2)
+        sum += (piece){v[i], v[i + 1]};
     return sum[0] + sum[1];
 }
 
