@@ -73,7 +73,8 @@ INLINE bool poll_sparse(workspace *work, row r, uint64_t true_key, poll *out, si
 
     /* A running count reaches the top once for each most voted class. */
     poll votes = {.top_votes = base + (size_t)2, .lowest = UINT64_MAX};
-    UNROLL for (size_t j = 0; j < r.n_models; j++) {
+#pragma GCC unroll 16
+    for (size_t j = 0; j < r.n_models; j++) {
         const uint64_t place = place_at(r, j, window.first ^ r.sign_bit, width);
         if (place >= window.length) return false;
         const uint32_t count = counts[place] = (counts[place] > base ? counts[place] : base) + 1;
