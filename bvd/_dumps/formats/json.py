@@ -172,13 +172,22 @@ def _table(name: str, columns: dict[str, list[Any]]) -> MemorySheet:
 
 def _parse_with_arrow(data: bytes, schema: pa.Schema, is_strict: bool) -> pa.Table | None:
     try:
-        return pyarrow.json.read_json(
+        table = pyarrow.json.read_json(
             pa.py_buffer(data),
             pyarrow.json.ReadOptions(use_threads=False, block_size=len(data) + 1),
             pyarrow.json.ParseOptions(schema, True, "error" if is_strict else "ignore"),
         )
     except pa.ArrowInvalid:
         return None
+    return None if any(map(_may_be_rounded, table.columns)) else table
+
+
+def _may_be_rounded(column: pa.ChunkedArray) -> bool:
+    """Whether it has floats so large that they may have been integers, and different ones."""
+    values = arrow.whole(column)
+    while arrow.is_list(values.type):
+        values = values.values
+    return values.type == pa.float64() and bool((abs(arrow.to_numpy(values, 0)) >= 2**53).any())
 
 
 def _parse_with_python(text: str, name: str, first_line: int, as_text: bool) -> Any:
