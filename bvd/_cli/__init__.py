@@ -6,7 +6,8 @@ import os
 import signal
 import sys
 import threading
-from collections.abc import Iterator, Sequence
+from argparse import Namespace
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 from bvd._cli.arguments import parse_arguments
@@ -17,18 +18,10 @@ _FAULT = 70  # EX_SOFTWARE of sysexits.h.
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Returns 0, or 1 if a dump was refused; bad arguments exit with 2."""
-    if argv is None:  # The process ends with the command, and need not collect its modules first.
-        atexit.register(gc.freeze)
-        # bvd multiplies no matrices, and idle BLAS threads spin for a tenth of a second each.
-        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     arguments = parse_arguments(argv)
     try:
         with _unwinding_on_sigterm():
-            if arguments.command == "batch":
-                from bvd._cli.batch import run
-            else:
-                from bvd._cli.decompose import run
-            return run(arguments)
+            return _load(arguments.command, is_own_process=argv is None)(arguments)
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
     except BrokenPipeError:  # As after `| head`.
@@ -39,6 +32,23 @@ def main(argv: Sequence[str] | None = None) -> int:
             raise
         say(f"bvd: error: {explain(error)}")
         return 1 if is_refusal else _FAULT
+
+
+def _load(command: str, is_own_process: bool) -> Callable[[Namespace], int]:
+    """Starting up is most of a small dump's time."""
+    if is_own_process:
+        # bvd multiplies no matrices, and idle BLAS threads spin for a tenth of a second each.
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+        gc.disable()  # Modules are no garbage, neither now nor as the process ends.
+        atexit.register(gc.freeze)
+    if command == "batch":
+        from bvd._cli.batch import run
+    else:
+        from bvd._cli.decompose import run
+    if is_own_process:
+        gc.freeze()
+        gc.enable()
+    return run
 
 
 @contextmanager

@@ -1,5 +1,8 @@
 """Decomposes one dump, a block of examples at a time."""
 
+# So that naming a result's type does not load its module.
+from __future__ import annotations
+
 import argparse
 import threading
 import warnings
@@ -40,7 +43,7 @@ class Job:
     """None for no intervals."""
 
     @classmethod
-    def from_arguments(cls, arguments: argparse.Namespace) -> "Job":
+    def from_arguments(cls, arguments: argparse.Namespace) -> Job:
         if arguments.costs not in (None, "-") and not Path(arguments.costs).exists():
             raise FileNotFoundError(f"There is no file {arguments.costs}. Check --costs FILE.")
         given = {field.name: getattr(arguments, field.name) for field in fields(Options)}
