@@ -257,7 +257,7 @@ def test_a_precomputed_kernel_loses_its_test_columns():
 
 
 def test_no_fit_changes_the_data_the_estimator_or_a_later_fit():
-    data = split(*DIABETES)
+    data = split(*DIABETES) | {"fit_params": {"sgdregressor__coef_init": np.zeros(10)}}
     before = pickle.dumps(data)
     in_place = make_pipeline(StandardScaler(copy=False), SGDRegressor(warm_start=True, tol=10))
     plain = make_pipeline(StandardScaler(), SGDRegressor(tol=10))

@@ -47,11 +47,14 @@ class Data:
         if pairwise:
             X, X_test = take(X, train, axis=1), take(X_test, train, axis=1)
         weights = None if self.sample_weight is None else self.sample_weight[train]
-        fit_params = {
-            name: take(value, train) if _length(value) == self.n_rows else value
-            for name, value in self.fit_params.items()
-        }
+        fit_params = {name: self._for_fit(value, train) for name, value in self.fit_params.items()}
         return Sample(train, X, take(self.y, train), X_test, weights, fit_params)
+
+    def _for_fit(self, value: Any, train: Rows) -> Any:
+        if _length(value) == self.n_rows:
+            return take(value, train)
+        # A learner may train its starting values in place. A callback must stay the user's own.
+        return value.copy() if isinstance(value, np.ndarray) else value
 
 
 def read_data(X: Any, y: Any, X_test: Any, sample_weight: Any, fit_params: Any) -> Data:
