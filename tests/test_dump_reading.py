@@ -116,6 +116,44 @@ def test_a_column_of_decimal_commas_is_one_column():
     assert cells(path, truth="y.txt", loss="squared")[0] == [1.5, -2, 10]
 
 
+@pytest.mark.parametrize(("header", "decimal"), [("value\n", None), ("", ",")])
+def test_files_of_one_column_may_all_have_decimal_commas(header, decimal):
+    files = [save(name, header + "5,12\n4,7\n") for name in ("a.csv", "b.csv", "y_true.csv")]
+    assert cells(files, loss="squared", decimal=decimal) == ([5.12, 4.7], [[5.12] * 2, [4.7] * 2])
+
+
+@pytest.mark.parametrize("suffix", ["parquet", "feather", "json"])
+@pytest.mark.parametrize("name", [None, "id"])
+def test_an_index_that_is_saved_only_as_a_note_still_joins(name, suffix):
+    def write(frame, path):
+        frame = frame.rename_axis(name)
+        return getattr(frame, f"to_{suffix}")(
+            path, **{"orient": "split"} if suffix == "json" else {}
+        )
+
+    frame = pd.read_csv(io.StringIO(CLEAN))
+    write(frame[["y_true"]], "truth")
+    write(frame.drop(columns="y_true").iloc[::-1], "reversed")
+    assert terms(bvd.read_dump("reversed", truth="truth")) == (1 / 2, 4 / 9, 1 / 3)
+
+
+def test_answers_may_be_wrapped_in_a_list_of_one():
+    record = {"doc": {"text": "?"}, "target": "1", "filtered_resps": [["1", "2", "1/2"]], "f": 1.0}
+    assert cells(save("samples.jsonl", json.dumps(record))) == ([1], [[1, 2, "1/2"]])
+
+
+def test_an_index_and_one_column_of_any_name():
+    files = [save(name, '"","x"\n"1",0\n"2",1\n') for name in ("a.csv", "b.csv")]
+    assert cells(files, truth=save("t.csv", ",species\n0,1\n1,1\n")) == ([1, 1], [[0, 0], [1, 1]])
+
+
+def test_labels_that_look_like_comments_or_names_stay_data():
+    for a, b in [("#b", "#a"), ("y", "y")]:
+        truth = save("t.json", json.dumps([a, b, b]))
+        path = save("dump.csv", f"{a};{a}\n{b};{b}\n{b};{b}\n")
+        assert cells(path, truth=truth)[1] == [[a, a], [b, b], [b, b]]
+
+
 def test_a_number_is_one_label_however_it_is_spelt():
     big = 2**53 + 1
     path = save("dump.csv", f"y,a,b,c\n1,1.0,+1,1e0\n{big},{big}.0,{big - 1},0.0\n")
@@ -327,7 +365,7 @@ def test_json_keeps_dates_and_huge_integers_as_they_are():
     assert cells(path, truth="y.json")[1][0] == [10**30, 10**30 + 1]
 
 
-@pytest.mark.parametrize("orient", ["columns", "records", "split"])
+@pytest.mark.parametrize("orient", ["columns", "index", "records", "split"])
 def test_pandas_json(orient):
     pd.read_csv(io.StringIO(CLEAN)).to_json("dump.json", orient=orient)
     assert cells("dump.json") == cells(save("clean.csv", CLEAN))

@@ -15,6 +15,8 @@ class Columns:
     options: Options
     index_only: bool = False
     """Whether the ids are only a frame's index, which need not name the examples."""
+    spare: Sequence[int] = ()
+    """The columns that were neither taken nor dropped."""
 
     def only(self, role: Role) -> "Columns":
         return replace(self, wants={role: self.wants[role]})

@@ -33,7 +33,7 @@ class Gathered(Layout):
             self.other_sources["predictions"] = describe(parts[0].columns, "predictions")
 
         for part in parts:
-            if part.is_long and "ids" not in part.block:
+            if part.is_long and not _has_ids(part, is_alone=len(parts) == 1):
                 raise DumpError(
                     f"{part.columns.sheet.name} has a column of models, but none of ids to say "
                     "which rows are for the same example. Name it with --id-column NAME."
@@ -194,6 +194,15 @@ class Gathered(Layout):
         assert self._ids is not None
         name = self.model_names[model] if part.is_long else None
         return missing_id(part, self._ids, example, name)
+
+
+def _has_ids(long: Part, is_alone: bool) -> bool:
+    """An index that never repeats only numbers the rows."""
+    if "ids" not in long.block:
+        return False
+    if not long.columns.index_only or not (is_alone or len(_models_in(long)[1]) > 1):
+        return True
+    return first_repeat(encode_keys([long.block["ids"]])[0][0]) is not None
 
 
 def _models_in(part: Part) -> tuple[NDArray[Any], list[str]]:

@@ -180,8 +180,9 @@ def first_difference(a: Grid, b: Grid, options: Options) -> tuple[int, ...] | No
 def two_values(role: Role, here: tuple[str, Any], there: tuple[str, Any]) -> DumpError:
     return DumpError(
         f"One example has two {_NOUNS[role]}: {here[0]}, has {quoted(here[1])}, but {there[0]}, "
-        f"has {quoted(there[1])}. Correct one, or name the right ids with --id-column NAME, or "
-        "leave a column out with --drop-column NAME."
+        f"has {quoted(there[1])}. Correct one, or name the right ids with --id-column NAME. If "
+        "that column holds predictions, name it with --prediction-column NAME; if neither, leave "
+        "it out with --drop-column NAME."
     )
 
 
@@ -203,7 +204,15 @@ def _is_by_position(every: Sequence[Part], truth: Part | None) -> bool:
     is_fresh = [part.columns.index_only and counts_rows(part.block["ids"]) for part in named]
     if len(telling) > 1 or not any(is_fresh) or len({len(part) for part in named}) > 1:
         return False
-    return len(encode_keys(list(distinct.values()))[1]) > len(named[0])
+    if len(encode_keys(list(distinct.values()))[1]) > len(named[0]):
+        return True
+    if telling and (other := next((part for part in named if not part.columns.index_only), None)):
+        raise DumpError(
+            f"{named[is_fresh.index(True)].columns.sheet.name} has a frame's index, 0, 1, 2 and so "
+            f"on, and {other.columns.sheet.name} has those ids in another order. Join by them with "
+            "--id-column '', or go by position with --drop-column ''."
+        )
+    return False
 
 
 def _one_sided(named: Part, other: Part) -> DumpError:

@@ -5,7 +5,6 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from bvd._dumps.errors import DumpError, listed, quoted
 from bvd._dumps.grid import Grid
@@ -23,8 +22,6 @@ Locate = Callable[[Sequence[int]], str]
 
 _NO_LIMIT = 2**62
 _MOST_COUNTED = 1 << 24
-# A model is judged to be a stray on this many examples, and by its labels only on enough.
-_SAMPLED_CELLS, _FEWEST_EXAMPLES = 100_000, 5
 
 
 def in_order(labels: Any) -> list[Label]:
@@ -120,34 +117,6 @@ class Labels:
             return None
         return in_order(labels) if float in kinds or (str in kinds and len(kinds) > 1) else None
 
-    def refuse_strays(self, predictions: Grid) -> None:
-        """For the first block, after its truth was read."""
-        n_models = predictions.values.shape[1]
-        sample = predictions[: max(_FEWEST_EXAMPLES, _SAMPLED_CELLS // n_models)]
-        sample = sample.coded()
-        labels = list(map(self.meaning, sample.texts()))
-
-        def models_with(test: Callable[[Label], bool]) -> NDArray[np.bool_]:
-            passes = np.array([label is not None and test(label) for label in labels])
-            return np.asarray(passes[sample.values].any(axis=0))
-
-        has_fraction = models_with(lambda label: isinstance(label, float))
-        if has_fraction.any() and not has_fraction.all() and not self.allows_fractions():
-            self._refuse(has_fraction, "it holds fractions, and the truth does not")
-        is_suspect = models_with(lambda _: True) & ~models_with(self.true.__contains__)
-        if not is_suspect.any():
-            return
-        truths = set(self.first_truths())
-        is_suspect &= ~models_with(truths.__contains__)
-        if is_suspect.all():
-            return
-        kinds = {isinstance(label, str) for label in truths}
-        is_alike = models_with(lambda label: isinstance(label, str) in kinds)
-        kind = "numbers, and the truth text" if True in kinds else "text, and the truth numbers"
-        self._refuse(is_suspect & ~is_alike, f"it holds {kind}")
-        if len(sample) >= _FEWEST_EXAMPLES:
-            self._refuse(is_suspect, "it has none of the truth's labels")
-
     def refuse_nothing_in_common(self, is_finished: bool) -> None:
         """Before the end, only where text against numbers leaves no doubt."""
         if not self.predicted or not self.true.isdisjoint(self.predicted):
@@ -161,15 +130,13 @@ class Labels:
         way_out = "Write both with the same names or the same indices"
         if kinds == {False} and not any(isinstance(label, str) for label in truths):
             way_out += ", or for regression pass --loss squared"
+        if all(str(label).startswith("[") for label in self.predicted):
+            way_out = "Save lists as JSON Lines or Parquet, since in a text table they are labels"
         raise DumpError(
             f"In {self._layout.name}, the predictions, {listed(in_order(self.predicted))}, have no "
             f"label in common with the truth ({self._layout.truth_source}), {listed(truths)}. "
             f"{way_out}. If every prediction is really wrong, list the classes with --labels."
         )
-
-    def _refuse(self, is_stray: NDArray[np.bool_], reason: str) -> None:
-        if is_stray.any() and (error := self._layout.stray(int(is_stray.argmax()), reason)):
-            raise error
 
     def _find_meaning(self, text: str) -> Label | None:
         options, word = self._options, text.lower()

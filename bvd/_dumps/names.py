@@ -16,12 +16,12 @@ TRUTH = _tiers(
     "ytrue truth groundtruth gold goldlabel goldanswer truelabel truelabels trueclass truevalue "
     "correctanswer actual ytest",
     "target targets label labels",
-    "y true class answer reference expected observed gt labelids",
+    "y true class answer reference expected observed obs gt labelids",
 )
 PREDICTION = _tiers(
     "prediction predictions pred preds predicted ypred ypreds yhat predictedlabel predlabel "
     "predictedclass predictedanswer predictedvalue",
-    "samples answers responses completions generations outputs",
+    "samples answers responses completions generations outputs filteredresps",
     "output response completion generation",
 )
 SCORE = _tiers(
@@ -30,11 +30,11 @@ SCORE = _tiers(
 )
 MODEL = _tiers(
     "model modelname modelid modelindex",
-    "seed run runid repeat round trial replicate bootstrap",
+    "seed run runid repeat round trial replicate bootstrap rep resample",
 )
 ID = _tiers(
-    "id exampleid rowid instanceid itemid questionid qid docid uid guid",
-    "index idx example instance row item key filename",
+    "id exampleid rowid instanceid itemid questionid qid docid uid guid uuid rowindex",
+    "index idx example instance row item key filename file path image rownr rownumber",
 )
 WEIGHT = _tiers("sampleweight sampleweights exampleweight instanceweight")
 
@@ -46,7 +46,13 @@ _CLASS_SCORE = re.compile(r"(?:confidence|prob(?:a|s|ability)?|logits?|score|p)[
     "time timestamp date datetime second seconds sec secs ms latency duration elapsed runtime "
     "fold split epoch step seed run repeat id idx index weight weights group subset category "
     "confidence correct accuracy error loss majority vote text question prompt note notes "
-    "comment comments"
+    "comment comments kfold folds ids indices"
+)
+# These are also parts of models' names, as in RidgeCV.
+[_NOT_MODELS_ALONE] = _tiers("cv rep iter iteration istest resample")
+[_NOT_MODELS_FILES] = _tiers(
+    "test val valid validation dev eval train x y true gt label labels target targets solution "
+    "id ids idx index indices fold folds classes names weights config metrics readme license"
 )
 
 
@@ -90,7 +96,14 @@ def seems_no_model(name: str) -> bool:
     words = words_in(name)
     if any(map(str.isdecimal, words)):
         return False
-    return not _NOT_MODELS.isdisjoint(words) or any(key_of(name) in tier for tier in TRUTH)
+    is_named = any(key_of(name) in tier for tier in (*TRUTH, _NOT_MODELS_ALONE))
+    return is_named or not _NOT_MODELS.isdisjoint(words)
+
+
+def seems_no_models_file(stem: str) -> bool:
+    """``test_labels`` and ``ids`` do, but ``svm_labels`` names a model."""
+    words = words_in(stem)
+    return words not in ([], ["x"]) and _NOT_MODELS_FILES.issuperset(words)
 
 
 @lru_cache(maxsize=8)

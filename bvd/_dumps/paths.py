@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from bvd._dumps.errors import DumpError, listed, quoted
-from bvd._dumps.names import TRUTH, key_of
+from bvd._dumps.names import TRUTH, key_of, seems_no_models_file
 from bvd._dumps.options import Options
 from bvd._dumps.source import STANDARD_INPUT
 from bvd._dumps.spelling import natural_order
@@ -43,6 +43,7 @@ def find_files(paths: Any, options: Options, leave_out: Iterable[str | None] = (
     if not files:
         raise DumpError(f"Beside the truth, {matches[0]} has no file. Pass the predictions too.")
     if len(files) > 1:
+        _refuse_strays(files)
         _refuse_repeats(files)
     return Files(files, truth)
 
@@ -129,8 +130,22 @@ def _take_named_truth(files: list[str], truth: str | None) -> str | None:
 
 
 def _is_named_as_truth(path: str | Path) -> bool:
-    key = key_of(os.path.basename(path).partition(".")[0])
+    key = key_of(_stem(path))
     return key in TRUTH[0] or key in TRUTH[1] or key == "y"
+
+
+def _refuse_strays(files: list[str]) -> None:
+    strays = [file for file in files if seems_no_models_file(_stem(file))]
+    if 0 < len(strays) < len(files):
+        raise DumpError(
+            f"{strays[0]} would count as a model, but its name suggests something else. If it is "
+            "the truth, pass it as --truth FILE; otherwise list only the models' files, or select "
+            "them in a folder with --predictions GLOB. If it is a model, rename it."
+        )
+
+
+def _stem(path: str | Path) -> str:
+    return os.path.basename(path).partition(".")[0]
 
 
 def _refuse_repeats(files: list[str]) -> None:

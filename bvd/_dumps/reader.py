@@ -18,6 +18,7 @@ from bvd._dumps.scores import Scores
 from bvd._dumps.shapes import open_layout
 from bvd._dumps.sheet import Block, Role, join, length_of
 from bvd._dumps.spelling import NA_WORDS, number_in, tidy
+from bvd._dumps.strays import refuse_counters, refuse_other_labels
 from bvd._dumps.usable import usable_blocks
 from bvd._inputs.matrix import Matrix
 from bvd._tables import counted
@@ -88,6 +89,8 @@ class Reader:
         locate = {role: shifted(self.layout.place, role, start) for role in block}
         truth, predictions = _squeezed(block["truth"]), block["predictions"]
         predictions = predictions[:, :, 0] if predictions.values.shape[2:] == (1,) else predictions
+        if not start:
+            refuse_counters(truth, predictions, self.layout)
         is_open = not start and options.loss is None and not (options.as_text or options.labels)
         if is_open and not self.layout.has_sampled_answers:
             self._is_real = _has_fractions(truth)
@@ -140,13 +143,13 @@ class Reader:
         # Reading refuses fractions, and would not say that they are one column's.
         is_float = predictions.values.dtype.kind == "f"
         if is_first and not is_listed and is_float:
-            labels.refuse_strays(predictions)
+            refuse_other_labels(predictions, self.layout, labels)
         matrix = labels.read("predictions", predictions, locate)
         if is_listed:
             matrix.labels = list(map(labels.given, self.options.labels))
             return matrix
         if is_first and not is_float and not labels.predicted <= labels.true:
-            labels.refuse_strays(predictions)
+            refuse_other_labels(predictions, self.layout, labels)
         labels.refuse_nothing_in_common(is_finished=False)
         matrix.labels = labels.listed_if_unusual()
         return matrix

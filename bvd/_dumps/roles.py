@@ -129,7 +129,8 @@ class _Picker:
         kinds["predictions"] = "numbers" if options.has_scores else kinds["truth"]
         wants = {role: Want(found, kinds[role]) for role, found in self.taken.items()}
         self.refuse_several(self.taken.get("weights", []), "weights", "weight_column")
-        return Columns(self.sheet, wants, options, self.index_only)
+        spare = [i for i in self.free if self.sheet.is_plain(i)]
+        return Columns(self.sheet, wants, options, self.index_only, spare)
 
     def _take_one(self, role: Role, columns: list[int], flag: str) -> None:
         self.refuse_several(columns, role, flag)
@@ -167,6 +168,14 @@ def _find_predictions(picker: _Picker, is_wide: bool) -> list[int]:
         )
     lists = list(filter(sheet.depth, picker.free))
     if len(lists) == 1:
+        unsure = set(filter(sheet.is_plain, picker.free)) - set(picker.where(names.seems_no_model))
+        if unsure:
+            raise DumpError(
+                f"In {sheet.name}, the predictions could be the lists in "
+                f"{sheet.column_name(lists[0])}, or in "
+                f"{listed([sheet.names[i] for i in sorted(unsure)])}. Name theirs with "
+                "--prediction-column NAME."
+            )
         return lists
     if len(picker.free) > 1 or is_wide:
         for i in picker.where(names.seems_no_model):
@@ -202,6 +211,8 @@ def _no_such_column(sheet: Sheet, pattern: str, flag: str) -> DumpError:
     has = f"Its columns are {listed(sheet.names, 20)}"
     if not sheet.has_header:
         has = f"It has no header, so its columns go by their numbers, 1 to {len(sheet.names):,}"
+    elif pattern.isdecimal():
+        has = f"If its first row is data, pass --no-header. {has}"
     return DumpError(
         f"{sheet.name} has no column {quoted(pattern)}. {has}: pass one as {_spelt(flag)} NAME."
     )

@@ -22,6 +22,7 @@ from bvd._dumps.options import Options
 from bvd._dumps.paths import Files
 from bvd._dumps.roles import check_names_exist, prediction_columns, truth_columns
 from bvd._dumps.sheet import MemorySheet, Sheet, Want, Wants, map_in_order
+from bvd._dumps.unused_ids import refuse_unused_ids
 from bvd._dumps.wide import Wide
 
 _ROW_PER_MODEL, _COLUMN_PER_MODEL = "a row per model", "a column per model"
@@ -57,6 +58,7 @@ def open_layout(files: Files, options: Options, on_file: Callable[[int], object]
     for part in [*parts, truth] if truth else parts:
         if part.columns.sheet in with_headers:
             part.block = Part.read(part.columns).block
+    refuse_unused_ids([part.columns for part in ([truth, *parts] if truth else parts)])
     return Gathered(parts, truth, options)
 
 
@@ -77,6 +79,8 @@ def _open_one_file(sheet: Sheet, truth: Part | None, options: Options) -> Layout
     if truth and "ids" not in columns.wants:
         with_headers = settle_headers([sheet], truth.columns.sheet)
         truth = Part.read(truth.columns) if truth.columns.sheet in with_headers else truth
+    if truth:
+        refuse_unused_ids([truth.columns, columns])
     return Wide(columns, truth, None)
 
 
@@ -127,6 +131,8 @@ def _has_row_per_model(columns: Columns, truth: Part | None) -> bool:
     n_rows = sheet.count_rows()
     if "models" in columns.wants or len(truth) not in (n_rows, n_rows - (sheet.doubt != "none")):
         return True
+    if width != len(truth) and truth.columns.sheet.doubt == "real":
+        raise header_or_data(truth.columns.sheet, is_truth=True)
     # As in a data frame, columns with names of their own are models.
     is_named = sheet.has_header and not all(map(str.isdecimal, columns.names("predictions")))
     if width == len(truth) and not is_named:

@@ -63,6 +63,10 @@ class Sheet(ABC):
         """How many levels of lists a cell has."""
         return 0
 
+    def is_plain(self, column: int) -> bool:
+        """Whether a cell is one value, and neither a list nor an object."""
+        return not self.depth(column)
+
     def row_name(self, row: int) -> str:
         return f"row {row + 1:,}"
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from bvd._dumps.columns import Columns
-from bvd._dumps.errors import DumpError
+from bvd._dumps.errors import DumpError, quoted
 from bvd._dumps.formats.delimited import DelimitedSheet
 from bvd._dumps.grid import Grid, concatenate
 from bvd._dumps.headers import lengths_differ
@@ -24,6 +24,8 @@ from bvd._dumps.layout import Layout
 from bvd._dumps.roles import stray_column
 from bvd._dumps.sheet import Block, MemorySheet, Role, length_of
 
+_TOTALS = ("total", "sum", "mean", "average")
+
 
 class Wide(Layout):
     def __init__(self, columns: Columns, truth: Part | None, shape: str | None) -> None:
@@ -37,9 +39,15 @@ class Wide(Layout):
                 n_models = sheet.columns[columns.wants["predictions"].columns[0]].values.shape[1]
             else:  # The longest list, which may come last, says how many models there are.
                 self._whole = columns.read_whole()
+                lists = self._whole["predictions"]
+                if lists.values.shape[2:3] == (1,) and lists.values.ndim == 4 and lists.tokens:
+                    self._whole["predictions"] = lists[:, 0]  # Answers inside a list of one.
                 n_models = self._whole["predictions"].values.shape[2]
             self.model_names = list(map(str, range(n_models)))
-            self.has_sampled_answers = shape is None and columns.depth("predictions") == 1
+            has_classes = columns.depth("predictions") == 2 and not (
+                self._whole and self._whole["predictions"].values.ndim == 3
+            )
+            self.has_sampled_answers = shape is None and not has_classes
         elif not sheet.has_header:
             self.model_names = list(map(str, range(len(self.model_names))))
         self.shape = shape or ("a list per example" if self._is_one_list else "a column per model")
@@ -50,6 +58,8 @@ class Wide(Layout):
         self.truth_source = describe(sources[0], "truth", with_file=truth is not None)
         self.truth_header = header_of_truth(sources[0])
         self.other_sources = describe_others(sources)
+        if self._is_one_list and sheet.has_header:
+            self.other_sources["predictions"] = describe(columns, "predictions")
         self._order = self._join_by_id(truth) if truth else None
 
     def blocks(self, whole: bool) -> Iterator[Block]:
@@ -61,6 +71,7 @@ class Wide(Layout):
                 block["predictions"] = block["predictions"][:, 0]
             if "ids" in block:
                 block["ids"] = as_keys(block["ids"])
+                self._refuse_totals(block["ids"], start)
                 if ids:
                     ids.add(block["ids"], start)
             if truth:
@@ -93,6 +104,15 @@ class Wide(Layout):
             return None
         column = self._columns.wants["predictions"].columns[model]
         return stray_column(self._columns.sheet, column, reason)
+
+    def _refuse_totals(self, ids: Grid, start: int) -> None:
+        """A spreadsheet's last row, under numbered ones."""
+        last = str(ids.cell(-1))
+        if last.lower() in _TOTALS and str(ids.cell(0)).isdecimal():
+            raise DumpError(
+                f"{self._columns.sheet.place(start + len(ids) - 1)}, has the id {quoted(last)}, "
+                "and seems to be no example. Remove that row."
+            )
 
     def _join_by_id(self, truth: Part) -> np.ndarray | None:
         """The truth's row for each row here, and then for any that are not here."""

@@ -38,6 +38,16 @@ class ArraySheet(MemorySheet):
         self.has_header = self.names != ["1"]
         self._swapped: int | None = None
 
+    def is_plain(self, column: int) -> bool:
+        """An array of another length than the rest may name the models or the classes."""
+        lengths = {
+            n
+            for other in self.columns
+            if other is not self.columns[column]
+            for n in other.values.shape[:1]
+        }
+        return super().is_plain(column) and len(self.columns[column]) in lengths
+
     def swap_axes(self, column: int) -> None:
         self.columns[column] = self.columns[column].swapped()
         self.n_rows, self._swapped = len(self.columns[column]), column

@@ -1,7 +1,10 @@
 """Parquet and Arrow files."""
 
+from abc import abstractmethod
 from collections.abc import Iterator
+from contextlib import suppress
 
+import numpy as np
 import pyarrow as pa
 
 from bvd._dumps import arrow
@@ -27,6 +30,9 @@ class TypedSheet(Sheet):
     def depth(self, column: int) -> int:
         return self._leaf(column)[0]
 
+    def is_plain(self, column: int) -> bool:
+        return not pa.types.is_nested(self._types[column])
+
     def _leaf(self, column: int) -> tuple[int, pa.DataType]:
         depth, kind = 0, self._types[column]
         while arrow.is_list(kind):
@@ -50,7 +56,37 @@ class TypedSheet(Sheet):
         }
 
 
-class ParquetSheet(TypedSheet):
+class FrameSheet(TypedSheet):
+    """pandas saves an index of evenly spaced integers only as a note, which is a column here."""
+
+    def __init__(self, name: str, schema: pa.Schema, n_rows: int | None) -> None:
+        super().__init__(name, schema)
+        self.n_rows, self._n_stored = n_rows, len(schema)
+        self._index: range | None = None
+        with suppress(ValueError, TypeError, KeyError, OverflowError):  # A note that is no such.
+            [note] = schema.pandas_metadata["index_columns"]
+            index = range(note["start"], note["stop"], note["step"])
+            if n_rows in (None, len(index)) and max(abs(index.start), abs(index.stop)) < 2**62:
+                self._index = index
+                self.names.append(str(note["name"] or ""))
+                self._types.append(pa.int64())
+
+    @abstractmethod
+    def _stored_pieces(self, columns: list[int], wants: Wants) -> Iterator[Piece]: ...
+
+    def _pieces(self, wants: Wants, whole: bool) -> Iterator[Piece]:
+        columns, start = self._columns(wants), 0
+        stored = [i for i in columns if i < self._n_stored] or [0]
+        for piece in self._stored_pieces(stored, wants):
+            if self._index is not None and self._n_stored in columns:
+                rows = np.arange(start, start := start + len(piece[stored[0]]))
+                piece[self._n_stored] = arrow.from_numpy(
+                    self._index.start + rows * self._index.step
+                )
+            yield piece
+
+
+class ParquetSheet(FrameSheet):
     def __init__(self, source: Source) -> None:
         import pyarrow.parquet
 
@@ -58,14 +94,13 @@ class ParquetSheet(TypedSheet):
         with source.seekable(mapped=False) as file:
             parquet = self._open(file)
         self._metadata, self._schema = parquet.metadata, parquet.schema_arrow
-        super().__init__(source.name, self._schema)
-        self.n_rows = self._metadata.num_rows
+        super().__init__(source.name, self._schema, self._metadata.num_rows)
 
-    def _pieces(self, wants: Wants, whole: bool) -> Iterator[Piece]:
-        columns, names = self._columns(wants), self._schema.names
+    def _stored_pieces(self, columns: list[int], wants: Wants) -> Iterator[Piece]:
+        names = self._schema.names
         if len(set(names)) < len(names):
             columns = list(range(len(names)))
-        labels = [i for want in wants.values() if want.kind != "keys" for i in want.columns]
+        labels = [i for role, want in wants.items() if role != "ids" for i in want.columns]
         with self._source.seekable(mapped=False) as file:
             parquet = self._open(
                 file,
@@ -83,18 +118,18 @@ class ParquetSheet(TypedSheet):
                 yield dict(zip(columns, batch.columns, strict=True))
 
 
-class ArrowSheet(TypedSheet):
+class ArrowSheet(FrameSheet):
     def __init__(self, source: Source) -> None:
         with source.seekable(mapped=True) as file:
             self._data = file.read_buffer()
         self._is_file = source.head.startswith(_ARROW_FILE)
-        super().__init__(source.name, self._reader().schema)
+        super().__init__(source.name, self._reader().schema, None)
 
     def _reader(self) -> pa.RecordBatchReader:
         return (pa.ipc.open_file if self._is_file else pa.ipc.open_stream)(self._data)
 
-    def _pieces(self, wants: Wants, whole: bool) -> Iterator[Piece]:
-        columns, batches = self._columns(wants), self._reader()
+    def _stored_pieces(self, columns: list[int], wants: Wants) -> Iterator[Piece]:
+        batches = self._reader()
         if self._is_file:
             batches = map(batches.get_batch, range(batches.num_record_batches))
         length = _block_rows(len(columns))

@@ -94,6 +94,8 @@ def read_head(source: Source, n_lines: int = 2 * _FEWEST_ROWS) -> str:
 def find_dialect(source: Source, options: Options, header: bool | None, is_alone: bool) -> Dialect:
     text = read_head(source)
     dialect = _find_separator(text, options.separator, is_alone)
+    if not (is_alone or options.separator) and _splits_decimals(source.name, dialect, options):
+        dialect = _find_separator(text, _ONE_COLUMN, is_alone)
     rows = dialect.sample
     if not any(cell.strip(" \t,;") for row in rows for cell in row.cells[:100]):
         raise no_rows(source.name)
@@ -143,6 +145,21 @@ def _find_separator(text: str, given: str | None, is_alone: bool) -> Dialect:
         except csv.Error:
             best.sample = [Row(0, [text[:100]])]
     return best
+
+
+def _splits_decimals(name: str, dialect: Dialect, options: Options) -> bool:
+    """Whether what seem two columns of integers are one of numbers with decimal commas."""
+    rows = [",".join(row.cells).strip() for row in dialect.sample]
+    if dialect.separator != "," or dialect.width != 2 or not all(map(is_number, rows[1:])):
+        return False
+    if options.decimal or any(len(row.cells) == 1 for row in dialect.sample):
+        return options.decimal != "."
+    if is_number(rows[0]) and (options.has_values or options.has_scores):
+        raise DumpError(
+            f"{name}, line {dialect.sample[0].first_line + 1:,}, has {quoted(rows[0])}, which may "
+            "be one number or two. Pass --decimal , for one, or --separator , for two."
+        )
+    return False
 
 
 def _are_spaces_separators(rows: list[Row]) -> bool:

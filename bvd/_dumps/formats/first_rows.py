@@ -59,14 +59,19 @@ def judge_first_row(first: Cells, rest: Sequence[Cells], text: str) -> tuple[boo
     new = {cell for cell in first if _is_value(cell) and not _is_numeric(cell)} - body
     if not new:
         return False, "none"
+    if len(first) == 1:
+        if text.count(first[0]) > 1:
+            return False, "none"
+        return (True, "none") if body and all(map(is_number, body)) else (False, "real")
+    index = [row[0] for row in rest]
+    if not first[0] and all(first[1:]) and all(index) and len(set(index)) == len(index):
+        return True, "none"
     columns = zip(first, *[row for row in rest[:10] if len(row) >= len(first)], strict=False)
     over_numbers = [top for top, *below in columns if _are_numbers(below)]
     if len(first) <= 2 * len(over_numbers):
         n_words = sum(top in new for top in over_numbers)
         if n_words == 0 or n_words == len(over_numbers) or (n_words > 1 and first[0] in new):
             return n_words > 0, "none"
-    if len(first) == 1:
-        return False, "none" if text.count(first[0]) > 1 else "real"
     is_all_new = len(new) > 1 and len(new) == len(_filled(first))
     return is_all_new, "none" if is_all_new else "real"
 
@@ -77,7 +82,7 @@ def _is_plain_title(
     """A comment, or words in the first cell alone."""
     if row[0] in body or is_number(row[0]):
         return False
-    if row[0].startswith("#"):
+    if row[0].startswith("#") and (row[0][1:2] in ("", " ") or len(row) != width):
         return len(without_comment_mark(row, width)) != width or below[0].startswith("#")
     if width == 1:
         return is_set_apart and " " in row[0]
@@ -89,7 +94,7 @@ def _names_roles(row: Cells, rest: Sequence[Cells]) -> bool:
     if rest and len(row) > 2 and 2 * len(_filled(row)) <= len(_filled(rest[-1])):
         return False
     ends = row if len(row) <= _COLUMNS_JUDGED else row[: _COLUMNS_JUDGED - 9] + row[-9:]
-    test = names.names_a_role if len(row) > 1 else names.names_cells
+    test = names.names_a_role if len(set(ends)) > 1 else names.names_cells
     found = {cell for cell in ends if test(cell.removeprefix("#"))}
     if not any(cell.lower() != "true" or _is_word_among(cell, row) for cell in found):
         return False

@@ -20,6 +20,7 @@ from bvd._dumps.formats.columnar import TypedSheet
 from bvd._dumps.formats.delimited import CHUNK_BYTES
 from bvd._dumps.formats.dialect import read_head
 from bvd._dumps.grid import from_array
+from bvd._dumps.names import names_cells
 from bvd._dumps.sheet import Block, MemorySheet, Sheet, Wants, no_rows
 from bvd._dumps.source import Source
 
@@ -140,10 +141,15 @@ def _open_document(name: str, document: Any) -> Sheet:
     if isinstance(document, dict) and {"columns", "data"} <= document.keys():  # pandas' "split".
         names, rows = document["columns"], document["data"]
         if _depth_of([names, rows]) == 2 and all(isinstance(row, list) for row in rows):
+            index = document.get("index")
+            if isinstance(index, list) and len(index) == len(rows):
+                names, rows = ["", *names], [[i, *row] for i, row in zip(index, rows, strict=True)]
             document = [dict(zip(map(str, names), row, strict=False)) for row in rows]
     if isinstance(document, dict):
         values = list(document.values())
         if values and all(isinstance(value, dict) for value in values):  # pandas' default.
+            if any(map(names_cells, values[0])):  # Its "index": a record for each id.
+                return _open_document(name, [{"": key} | each for key, each in document.items()])
             ids = list(dict.fromkeys(chain.from_iterable(values)))
             columns = {key: list(map(each.get, ids)) for key, each in document.items()}
             return _table(name, {"": ids} | columns)
