@@ -84,7 +84,7 @@ def _statements(statements: list[claims.Statement], splits: list[Trends], is_jud
         if np.isnan(figures).any():
             here, verdict = "not measured", _UNJUDGED
         else:
-            here = _spread(figures.tolist(), ".0f" if abs(figures).max() >= 10 else ".2g")
+            here = _spread(figures.tolist(), ".3g")
             n_held = _SIDES[side](figures, limit).sum()
             verdict = f"{n_held} of {len(splits)}" if is_judged else _UNJUDGED
         rows.append([text, figure, f"{side} {limit}", here, verdict])
