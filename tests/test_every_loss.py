@@ -269,6 +269,16 @@ def test_a_wild_model_of_almost_no_weight_costs_no_digits(api):
     assert_near([result.loss, result.bias], [1.25, (0.4 + 1e-9) ** 2])
 
 
+def test_nor_does_one_whose_weight_is_outgrown_slowly(api):
+    predictions = 1e9 + np.random.default_rng(0).normal(size=500)
+    predictions[0] += 1e6
+    weights = 2.0 ** np.arange(500)
+    offsets = predictions - 1e9
+    expected = np.average((offsets - np.average(offsets, weights=weights)) ** 2, weights=weights)
+    result = api.decompose([1e9], [predictions.tolist()], loss="squared", model_weight=weights)
+    assert result.variance == pytest.approx(expected, rel=1e-9)
+
+
 def test_log_loss_clips_probabilities_but_not_logits(api):
     options = {"loss": "log", "labels": [0, 1], "model_axis": 1}
     for dtype in ("float16", "float32", "float64"):

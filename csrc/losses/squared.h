@@ -79,6 +79,12 @@ INLINE void add_class_moments(class_block b, slots state, inspection *seen, row_
     }
 }
 
+/* Whether the exponents differ above their last two bits, or `from` is 0 and `to` is not. */
+INLINE flags crosses_power_of_16(real from, real to) {
+    const flags differs = ~IS((real)((flags)from ^ (flags)to) < 8 * DBL_MIN);
+    return differs | (IS(from == 0) & IS(to != 0));
+}
+
 INLINE void add_weighted_moments(const measurement *m, const panel *p, slots state) {
     for (size_t v = 0; v < p->length / REAL_LANES; v++) {
         const slots cells = panel_cells(p, v), weights = panel_weights(m, p, v);
@@ -89,13 +95,16 @@ INLINE void add_weighted_moments(const measurement *m, const panel *p, slots sta
             real squares = slot(state, SQUARES)[v], weight = earlier_weight;
             for (size_t j = 0; j < p->n_models; j++) {
                 const real value = *slot(cells, j * p->width + c), w = *slot(weights, j);
-                /* A value of little weight may be far out, so a much heavier one replaces it. */
-                const flags heavier = IS(w > 16 * weight);
-                if (__builtin_expect(any(heavier), false)) {
-                    const real step = only(heavier, value - origin), moved = sum - weight * step;
+                /* Values of little weight may be far out. So as the weight grows, the origin
+                 * moves to the mean so far, or to a value that is much heavier than all before. */
+                const flags moves = crosses_power_of_16(weight, weight + w);
+                if (__builtin_expect(any(moves), false)) {
+                    const real mean = origin + sum / weight;
+                    const real next = pick(moves, pick(IS(w >= 15 * weight), value, mean), origin);
+                    const real step = next - origin, moved = sum - weight * step;
                     squares -= step * (sum + moved);
                     sum = moved;
-                    origin = pick(heavier, value, origin);
+                    origin = next;
                 }
                 const real offset = only(IS(w != 0), value - origin), weighted = w * offset;
                 weight += w;
