@@ -232,6 +232,13 @@ def test_a_row_per_model_may_be_very_long():
     assert bvd.read_dump("named.csv", truth="y.npy").model_names == list("abcd")
 
 
+@pytest.mark.parametrize("index_name", ["", "id"])
+def test_the_header_over_a_row_per_model_holds_ids(index_name):
+    save("y.csv", f"{index_name},y\n7,1\n5,2\n9,3\n")
+    path = save("turned.csv", ",9,7,5\na,3,1,2\nb,3,1,1\n")
+    assert cells(path, truth="y.csv") == ([3, 1, 2], [[3, 3], [1, 1], [2, 1]])
+
+
 def test_the_truth_may_be_a_row():
     pd.read_csv(io.StringIO(CLEAN)).T.to_csv("turned.csv")
     assert cells("turned.csv", model_axis=0) == cells(save("clean.csv", CLEAN))

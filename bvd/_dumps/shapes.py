@@ -170,8 +170,8 @@ def _open_transposed(columns: Columns, truth: Part | None) -> Layout:
 
     headers = columns.names("predictions")
     is_numbered = not sheet.has_header or headers == list(map(str, range(len(headers))))
-    if truth and "ids" in truth.block and not truth.columns.index_only and not is_numbered:
-        turned.names.append("id")
+    if truth and "ids" in truth.block and not is_numbered:
+        turned.names.append("" if truth.columns.index_only else "id")
         turned.columns.append(Grid(np.arange(len(headers)), arrow.from_texts(headers)))
     flat = replace(options, model_axis=1, model_column=(), prediction_column=(), id_column=())
     if truth:

@@ -56,6 +56,8 @@ def judge_first_row(first: Cells, rest: Sequence[Cells], text: str) -> tuple[boo
         return False, "slight" if len(first) == 1 else "real"
 
     first = first[:_COLUMNS_JUDGED]
+    if _heads_a_frame(first, [row[0] for row in rest], body):
+        return True, "none"
     new = {cell for cell in first if _is_value(cell) and not _is_numeric(cell)} - body
     if not new:
         return False, "none"
@@ -63,9 +65,6 @@ def judge_first_row(first: Cells, rest: Sequence[Cells], text: str) -> tuple[boo
         if text.count(first[0]) > 1:
             return False, "none"
         return (True, "none") if body and all(map(is_number, body)) else (False, "real")
-    index = [row[0] for row in rest]
-    if not first[0] and all(first[1:]) and all(index) and len(set(index)) == len(index):
-        return True, "none"
     columns = zip(first, *[row for row in rest[:10] if len(row) >= len(first)], strict=False)
     over_numbers = [top for top, *below in columns if _are_numbers(below)]
     if len(first) <= 2 * len(over_numbers):
@@ -74,6 +73,14 @@ def judge_first_row(first: Cells, rest: Sequence[Cells], text: str) -> tuple[boo
             return n_words > 0, "none"
     is_all_new = len(new) > 1 and len(new) == len(_filled(first))
     return is_all_new, "none" if is_all_new else "real"
+
+
+def _heads_a_frame(first: Cells, index: Cells, body: set[str]) -> bool:
+    """Nothing above an index, and then names, which may be seeds but are never fractions."""
+    corner, *rest = first
+    is_index = all(index) and len(set(index)) == len(index)
+    are_names = all(name.isdecimal() or (_is_value(name) and not is_number(name)) for name in rest)
+    return not corner and is_index and are_names and not body.issuperset(rest)
 
 
 def _is_plain_title(
