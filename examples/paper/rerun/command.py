@@ -9,8 +9,8 @@ from types import ModuleType
 from rerun import curves, datasets, entropy_trees, experiments, figures, j48, java, tables
 from rerun.errors import InputError
 
-_FULL = {"splits": 5, "samples": 100}
-_QUICK = {"splits": 2, "samples": 10}
+_FULL = {"splits": 5, "samples": 100, "rounds": 100}
+_QUICK = {"splits": 2, "samples": 10, "rounds": 20}
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -70,10 +70,10 @@ def _parse(arguments: Sequence[str] | None) -> argparse.Namespace:
     add("--output", type=Path, metavar="DIR", required=True, help="for the results, and to resume")
     add("--experiments", nargs="+", choices=experiments.NAMES, default=experiments.NAMES)
     add("--datasets", nargs="+", metavar="NAME", help="file names without .arff (default: all)")
-    for name, meaning in {"splits": "random splits", "samples": "bootstrap samples"}.items():
+    meanings = {"splits": "random splits", "samples": "bootstrap samples", "rounds": "of boosting"}
+    for name, meaning in meanings.items():
         defaults = f"default: {_FULL[name]}, or {_QUICK[name]} with --quick"
         add(f"--{name}", type=_count, metavar="N", help=f"{meaning} ({defaults})")
-    add("--rounds", type=_count, default=20, metavar="N", help="of boosting (default: 20)")
     add("--quick", action="store_true", help="a small run, to see that everything works")
     add("--trees", choices=("j48", "sklearn"), help="(default: j48 if Weka can run)")
     add("--jobs", type=_count, default=-1, metavar="N", help="processes (default: one per core)")
