@@ -61,6 +61,12 @@ class Dialect:
                 yield Row(first_line, cells)
             first_line = reader.line_num
 
+    def has_swallowed_rows(self, cell: str) -> bool:
+        """Whether every further line of a cell is a whole row, as after a stray quote."""
+        lines = [line for line in cell.split("\n")[1:] if line.strip()]
+        is_row = [line.count(self.separator) == self.width - 1 for line in lines]
+        return self.width > 1 and any(is_row) and all(is_row[:-1])
+
     def take_sample(self, text: str) -> list[Row]:
         """Up to where the rows are surely past any title."""
         rows: list[Row] = []
