@@ -22,7 +22,8 @@ def api(request):
     return request.param
 
 
-@pytest.fixture(scope="session")
+# The scheduler is a thread of this process, and would disturb the tests that measure memory.
+@pytest.fixture(scope="module")
 def _client(tmp_path_factory):
     import distributed
 
@@ -43,7 +44,7 @@ def _client(tmp_path_factory):
 
 @pytest.fixture
 def cluster(_client):
-    """A client of two worker processes on loopback, which the whole session shares.
+    """A client of two worker processes on loopback, which a module's tests share.
 
     It is not the default scheduler: use ``with cluster.as_current():``. A test may kill a worker,
     which its nanny then restarts.
