@@ -123,7 +123,8 @@ def time_files(folder: Path, n_cells: int, only: list[str], repeats: int) -> Ite
             [rival], [expected] = race([python(script, path)], 1)
             assert math.isclose(json.loads(result)["bias"], json.loads(expected)["bias"])
             form = "CSV" if suffix == ".csv" else "Parquet"
-            yield f"| {form}, {name} | {seconds:.2f} | {seconds / read:.2f} | {rival / seconds:.1f} |"
+            ratios = f"{seconds / read:.2f} | {rival / seconds:.1f}"
+            yield f"| {form}, {name} | {seconds:.2f} | {ratios} |"
 
 
 def time_small_jobs(folder: Path, n_dumps: int, repeats: int) -> Iterator[str]:
