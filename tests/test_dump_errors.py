@@ -175,6 +175,13 @@ CASES = [
     ),
     case("an open quote", 'y,a\nx,x\nz,"z\nx,x\nz,z\n', "", "line 3", "opens a quote"),
     case("two stray quotes", 'y\ta\nx\t"x\nz\tz\nx\t"x\nz\tz\n', "", "line 2", "opens a quote"),
+    case(
+        "a comment in JSON",
+        {"a.jsonl": '// run 1\n{"y": 1, "a": 1}\n'},
+        "",
+        "line 1",
+        "not valid JSON",
+    ),
     case("no ids", "model,pred,y\nm,1,1\nn,1,1\n", "", "none of ids", "--id-column"),
     case("a pair twice", LONG + "p,m,1,1\np,n,1,1\np,m,2,1\n", "", "line 4", "line 2", "'m'"),
     case("a pair missing", LONG + "p,m,1,1\np,n,1,1\nq,m,2,1\n", "", "'n'", "'q'", "omit"),

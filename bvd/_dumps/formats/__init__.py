@@ -37,7 +37,8 @@ def open_sheet(path: str, options: Options, header: bool | None, is_alone: bool 
             )
 
         text = head.decode(source.encoding, "ignore")
-        if text.lstrip()[:1] in ("[", "{") and not _TABLE_SUFFIX.search(path):
+        is_json = text.lstrip()[:1] in ("[", "{") and not _TABLE_SUFFIX.search(path)
+        if is_json or (".json" in path and "\n{" in text):  # Its parser names a stray first line.
             return json.open_json(source)
         if arff.recognises(text):
             return arff.open_arff(source, options)
