@@ -82,7 +82,7 @@ class Labels:
 
         tokens = grid.texts()
         labels = list(map(self.meaning, tokens))
-        matrix = Matrix(grid.values, np.array([*labels, None], object)[:-1], locate=locate)
+        matrix = Matrix(grid.values, np.array(labels, object), locate=locate)
         if not is_truth and seen.issuperset(x for x in labels if x is not None or not omit):
             return matrix
         used = grid.used()

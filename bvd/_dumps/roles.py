@@ -29,7 +29,7 @@ def truth_columns(sheet: Sheet, options: Options) -> Columns:
     picker.take_usual("truth", names.TRUTH, "truth_column")
     if "truth" not in picker.taken:
         if len(picker.free) != 1 and (sheet.has_header or not options.has_values):
-            raise _no_truth(sheet, "")
+            raise no_truth(sheet, other_way="")
         picker.take("truth", picker.free)
     return picker.columns()
 
@@ -45,7 +45,7 @@ def prediction_columns(sheet: Sheet, options: Options, is_alone: bool, has_truth
     if not (has_truth and len(picker.free) == 1 and "predictions" not in picker.taken):
         picker.take_usual("truth", names.TRUTH, "truth_column", avoid_lists=True)
     if not has_truth and "truth" not in picker.taken and options.model_axis != 0:
-        raise _no_truth(sheet, ", or give the truth's own file with --truth FILE")
+        raise no_truth(sheet)
 
     has_prediction = "predictions" in picker.taken or picker.find(names.PREDICTION + names.SCORE)
     is_long = "ids" in picker.taken and (has_prediction or len(picker.free) == 2)
@@ -218,7 +218,9 @@ def _no_such_column(sheet: Sheet, pattern: str, flag: str) -> DumpError:
     )
 
 
-def _no_truth(sheet: Sheet, other_way: str) -> DumpError:
+def no_truth(
+    sheet: Sheet, other_way: str = ", or give the truth's own file with --truth FILE"
+) -> DumpError:
     if sheet.has_header:
         return DumpError(
             f"{sheet.name} has no truth column, such as 'y_true' or 'label', among "

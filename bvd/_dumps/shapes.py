@@ -20,7 +20,7 @@ from bvd._dumps.keys import as_keys, to_array
 from bvd._dumps.layout import Layout
 from bvd._dumps.options import Options
 from bvd._dumps.paths import Files
-from bvd._dumps.roles import check_names_exist, prediction_columns, truth_columns
+from bvd._dumps.roles import check_names_exist, no_truth, prediction_columns, truth_columns
 from bvd._dumps.sheet import MemorySheet, Sheet, Want, Wants, map_in_order
 from bvd._dumps.unused_ids import refuse_unused_ids
 from bvd._dumps.wide import Wide
@@ -93,7 +93,7 @@ def _open_array(sheet: ArraySheet, columns: Columns, truth: Part | None) -> Layo
     elif "truth" in columns.wants:
         n_examples = len(sheet.columns[columns.wants["truth"].columns[0]])
     else:
-        raise _no_truth(sheet)
+        raise no_truth(sheet)
     if "ids" in columns.wants:
         n_examples = len(sheet.columns[columns.wants["ids"].columns[0]])
 
@@ -207,7 +207,3 @@ def _square(sheet: Sheet, length: int) -> DumpError:
         f"{sheet.name} is square, {length:,} by {length:,}, so either axis could hold the models. "
         "Pass --model-axis 0 for a row per model or --model-axis 1 for a column per model."
     )
-
-
-def _no_truth(sheet: Sheet) -> DumpError:
-    return DumpError(f"{sheet.name} has no truth. Give the truth's own file with --truth FILE.")

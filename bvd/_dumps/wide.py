@@ -1,6 +1,7 @@
 """One file with a row per example, which is read a block at a time."""
 
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 import numpy as np
 
@@ -176,7 +177,7 @@ class _IdCheck:
 
     def _check(self) -> None:
         runs = [each for each in self._blocks if isinstance(each, range)]
-        is_rising = all(a.stop <= b.start for a, b in zip(runs, runs[1:], strict=False))  # noqa: RUF007
+        is_rising = all(a.stop <= b.start for a, b in pairwise(runs))
         if len(runs) < len(self._blocks) or not is_rising:
             ids = concatenate(
                 [
