@@ -8,6 +8,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 import bvd
+from bvd._cli import main
 
 pytest.register_assert_rewrite("awkward", "cases")
 
@@ -55,6 +56,28 @@ def cluster(_client):
     while list(_client.run(bool, 1, on_error="ignore").values()) != [True, True]:
         assert time.monotonic() < deadline, "A killed worker did not come back."
         time.sleep(0.05)
+
+
+@pytest.fixture
+def in_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def run_command(capfd):
+    """Runs `bvd` in this process, and also catches whatever a worker prints."""
+
+    def run(*arguments, status=0):
+        try:
+            found = main(arguments)
+        except SystemExit as stop:
+            found = stop.code
+        printed = capfd.readouterr()
+        assert found == status, printed.err
+        assert "Traceback" not in printed.err
+        return printed
+
+    return run
 
 
 @pytest.fixture

@@ -11,6 +11,7 @@ import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
 import dask
@@ -21,32 +22,18 @@ import pyarrow.parquet as pq
 import pytest
 
 import bvd
-from bvd._cli import main, tasks, workers
+from bvd._cli import tasks, workers
 
 SMALL = "truth,a,b,c\ncat,cat,cat,dog\ndog,cat,cat,dog\n"
 forks = pytest.mark.skipif(sys.platform != "linux", reason="only forked workers inherit a patch")
 
 
-@pytest.fixture(autouse=True)
-def _in_empty_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+pytestmark = pytest.mark.usefixtures("in_empty_folder")
 
 
 @pytest.fixture
-def batch(capfd):
-    """It also catches whatever a worker prints."""
-
-    def batch(*arguments, status=0):
-        try:
-            found = main(["batch", *arguments])
-        except SystemExit as stop:
-            found = stop.code
-        printed = capfd.readouterr()
-        assert found == status, printed.err
-        assert "Traceback" not in printed.err
-        return printed
-
-    return batch
+def batch(run_command):
+    return partial(run_command, "batch")
 
 
 def votes(seed):

@@ -10,6 +10,7 @@ import subprocess
 import sys
 import termios
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -28,8 +29,7 @@ N = 240
 
 
 @pytest.fixture(autouse=True)
-def _in_empty_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def _beside_a_small_dump(in_empty_folder):
     Path("small.csv").write_text(SMALL)
 
 
@@ -43,17 +43,8 @@ in_any_blocks = pytest.mark.usefixtures("_any_blocks")
 
 
 @pytest.fixture
-def run(capsys):
-    def run(*arguments, status=0):
-        try:
-            found = main(["decompose", *arguments])
-        except SystemExit as stop:
-            found = stop.code
-        printed = capsys.readouterr()
-        assert found == status, printed.err
-        return printed
-
-    return run
+def run(run_command):
+    return partial(run_command, "decompose")
 
 
 @pytest.fixture

@@ -236,9 +236,7 @@ CASES = [
 ]
 
 
-@pytest.fixture(autouse=True)
-def in_empty_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+pytestmark = pytest.mark.usefixtures("in_empty_folder")
 
 
 @pytest.mark.parametrize("chunk_bytes", [150, delimited.CHUNK_BYTES], ids=["in blocks", "at once"])

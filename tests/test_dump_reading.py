@@ -23,9 +23,7 @@ NUMBERS = "y_true,m1,m2,m3\n9,9,9,10\n10,10,2,10\n2,9,9,2\n11,11,11,11\n10,9,2,1
 VALUES = "y_true,m1,m2,m3\n1.5,1.25,1.75,2\n-2,-1.5,-2.5,-3\n10,9,10.5,12\n"
 
 
-@pytest.fixture(autouse=True)
-def in_empty_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+pytestmark = pytest.mark.usefixtures("in_empty_folder")
 
 
 def save(name, text):
