@@ -1,51 +1,48 @@
-"""Wires the grid and the report into pytest."""
+"""Wires the cases and the table into pytest."""
 
-import grid
-import loss_grid
-import loss_report
+import re
+from importlib import import_module
+from pathlib import Path
+
 import pytest
-import report
+from race import CASES
+from table import tabulate
 
-from bvd import _core, _engine
+from bvd import _engine
 from bvd._threads import default_thread_count
 
-FIGURES = pytest.StashKey[dict]()
-GRIDS = {"test_zero_one": grid.make_cases, "test_losses": loss_grid.make_cases}
-REPORTS = {"test_zero_one": report.report, "test_losses": loss_report.report}
+MODULES = ("labels", "containers", "options", "losses", "summaries", "streams", "files", "studies")
+ROWS = pytest.StashKey[list]()
 
 
 def pytest_addoption(parser):
-    parser.addoption("--cells", default="1e4,1e6,1e8", help="sizes to time, with commas between")
-    parser.addoption("--rounds", type=int, default=100, help="bootstrap samples in each study")
-    parser.addoption("--isa", choices=_core.INSTRUCTION_SETS, default=_engine.instruction_set)
-
-
-def pytest_configure(config):
-    config.stash[FIGURES] = {}
-    _engine.instruction_set = config.getoption("isa")
+    parser.addoption("--cells", type=float, default=1e8, help="the size of a large input")
+    parser.addoption("--grid", action="store_true", help="time plain zero-one loss on a full grid")
 
 
 def pytest_generate_tests(metafunc):
-    if metafunc.module.__name__ not in GRIDS:
+    if "case" not in metafunc.fixturenames:
         return
-    sizes = [int(float(size)) for size in metafunc.config.getoption("cells").split(",")]
-    # The scope runs all the contenders on one case before the next.
-    metafunc.parametrize("case", GRIDS[metafunc.module.__name__](sizes), ids=str, scope="module")
+    for module in ["grid"] if metafunc.config.getoption("grid") else MODULES:
+        if (Path(__file__).parent / "cases" / f"{module}.py").exists():
+            import_module(f"cases.{module}")
+    names = [re.sub(r"\W+", "_", f"{c.section} {c.name}".replace(",", "")) for c in CASES]
+    metafunc.parametrize("case", CASES, ids=names)
 
 
 @pytest.fixture
-def figures(request):
-    """Where the benchmarks leave what their report needs."""
-    return request.config.stash[FIGURES].setdefault(request.module.__name__, {})
+def n_cells(request):
+    return request.config.getoption("cells")
+
+
+@pytest.fixture
+def rows(request):
+    return request.config.stash.setdefault(ROWS, [])
 
 
 def pytest_terminal_summary(terminalreporter, config):
-    if not config.stash[FIGURES]:
-        return
-    terminalreporter.section(f"{_engine.instruction_set}, {default_thread_count()} threads")
-    for module, figures in config.stash[FIGURES].items():
-        for line in REPORTS[module](figures):
+    if rows := config.stash.get(ROWS, None):
+        terminalreporter.section(f"{_engine.instruction_set}, {default_thread_count()} threads")
+        for line in tabulate(rows):
             terminalreporter.line(line)
-    terminalreporter.line(
-        "\nEach entry is a row per example / a row per model. * misses its target."
-    )
+        terminalreporter.line("\n* misses the goal. docs/speed.md explains the columns.")

@@ -1,30 +1,38 @@
-"""Seeded inputs for the benchmarks of the other losses."""
-
-from functools import lru_cache
+"""Seeded values, probabilities and logits for the benchmarks."""
 
 import numpy as np
-from votes import make_votes
 
 
-@lru_cache(maxsize=1)
-def make_predictions(form, n_examples, n_models, n_classes):
-    """The truth, and examples x models predictions with any class axis last.
+def make_values(n_cells, n_models, dtype="float64", order="C", n_outputs=0):
+    """The truth, and examples x models (x outputs) that are normal about each example's centre."""
+    centres, cells = _normal(n_cells, n_models, n_outputs or 1)
+    truth = centres[:, 0] + np.random.default_rng(1).normal(size=centres[:, 0].shape)
+    if not n_outputs:
+        truth, cells = truth[:, 0], cells[..., 0]
+    return truth.astype(dtype), _laid_out(cells, dtype, order)
 
-    Values and logits are normal about a centre that each example draws. The true class's
-    logit is raised by 3.
-    """
-    if form == "labels":
-        return make_votes("realistic", n_examples, n_models, n_classes)
-    rng = np.random.default_rng(0)
-    centres = rng.standard_normal((n_examples, 1, n_classes or 1), np.float32)
-    cells = rng.standard_normal((n_examples, n_models, n_classes or 1), np.float32)
-    cells += centres
-    if form == "values":
-        return centres.ravel() + rng.normal(size=n_examples), cells[..., 0]
 
-    truth = rng.integers(n_classes, size=n_examples)
-    cells[np.arange(n_examples), :, truth] += 3
-    if form == "probabilities":
+def make_scores(n_cells, n_models, n_classes, dtype="float32", order="C", logits=False):
+    """The truth, and examples x models x classes. The true class's logit is raised by 3."""
+    _, cells = _normal(n_cells, n_models, n_classes)
+    truth = np.random.default_rng(1).integers(n_classes, size=len(cells))
+    cells[np.arange(len(cells)), :, truth] += 3
+    cells = _laid_out(cells, dtype, order)
+    if not logits:
         np.exp(cells, out=cells)
         cells /= np.einsum("ijc->ij", cells, dtype=np.float64)[..., None]
     return truth, cells
+
+
+def _normal(n_cells, n_models, width):
+    rng, n_examples = np.random.default_rng(0), max(2, n_cells // (n_models * width))
+    centres = rng.standard_normal((n_examples, 1, width), np.float32)
+    cells = rng.standard_normal((n_examples, n_models, width), np.float32)
+    cells += centres
+    return centres, cells
+
+
+def _laid_out(cells, dtype, order):
+    """With "F", each model's predictions are together in memory."""
+    axis = "CF".index(order)
+    return np.ascontiguousarray(cells.swapaxes(0, axis), dtype).swapaxes(0, axis)

@@ -1,4 +1,4 @@
-/* The baselines in C. They are compiled for the machine at hand, with -march=native. */
+/* Compiled by native.py, with -march=native. */
 #include <stddef.h>
 #include <stdint.h>
 #include <string.h>
