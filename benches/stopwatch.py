@@ -4,12 +4,14 @@ import ctypes
 import re
 import sys
 from pathlib import Path
-from time import perf_counter
+from time import perf_counter, sleep
 
 from race import Job
 
 # A shorter job is repeated, so that the clock's own cost does not show.
 LEAST_SECONDS = 0.003
+# Numba's threads spin for a while after a job, and would slow the next one.
+REST_SECONDS = 0.005
 
 
 def seconds(job: Job) -> float:
@@ -30,6 +32,7 @@ class Turns:
     def take(self) -> None:
         for name, job in self.jobs.items():
             self.best[name] = min(self.best[name], seconds(job))
+            sleep(REST_SECONDS)
 
     def take_first(self, budget: float) -> int:
         """Returns how many more turns fit into `budget` seconds."""
