@@ -1,0 +1,21 @@
+/* The kernels of bvd_measure(). Each file builds on those above it. */
+// clang-format off
+#include "state.h"
+#include "cells.h"
+#include "classes.h"
+#include "argmax.h"
+#include "votes.h"
+#include "choice.h"
+#include "costs.h"
+#include "label_terms.h"
+#include "certain_terms.h"
+#include "kept_labels.h"
+#include "squared.h"
+#include "squared_rows.h"
+#include "absolute.h"
+#include "log.h"
+#include "log_terms.h"
+#include "class_sums.h"
+#include "close.h"
+#include "measure.h"
+// clang-format on
