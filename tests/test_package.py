@@ -8,6 +8,8 @@ from pathlib import Path
 
 import pytest
 
+import bvd
+
 ROOT = Path(__file__).resolve().parents[1]
 COMPILER = shlex.split(os.environ.get("CC") or "cc")
 
@@ -47,7 +49,7 @@ def test_a_missing_extra_says_how_to_install_it(run_python, extra):
 
 
 def test_an_unbuilt_source_folder_says_what_to_do(run_python, tmp_path):
-    shutil.copytree(ROOT / "bvd", tmp_path / "bvd", ignore=shutil.ignore_patterns("*.so", "*.c"))
+    shutil.copytree(bvd.__path__[0], tmp_path / "bvd", ignore=shutil.ignore_patterns("*.so", "*.c"))
     # Without site-packages, an editable install cannot lend its compiled core.
     result = run_python("import bvd", "-S")
     message = result.stderr.splitlines()[-1]
@@ -63,3 +65,8 @@ def test_a_plain_c_program_can_call_the_core(tmp_path):
     flags = ["-std=c11", "-O0", "-ffp-contract=off", "-I", ROOT / "csrc"]
     subprocess.run([*COMPILER, *flags, *sources, "-o", program], check=True)
     assert subprocess.check_output([program], text=True) == "0.45 0.375 0.075\n"
+
+
+def test_the_citation_and_the_changelog_have_this_version():
+    assert f"\nversion: {bvd.__version__}\n" in (ROOT / "CITATION.cff").read_text()
+    assert f"\n## {bvd.__version__} " in (ROOT / "CHANGELOG.md").read_text()
