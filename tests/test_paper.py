@@ -6,6 +6,7 @@ import subprocess
 import sys
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
+from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -22,7 +23,6 @@ import bvd
 ROOT = Path(__file__).parents[1]
 UCI = ROOT.parent / "shared" / "data" / "uci"
 
-pytest.importorskip("arff", reason="needs examples/paper/requirements.txt")
 sys.path.insert(0, str(ROOT / "examples" / "paper"))
 
 from rerun import (  # noqa: E402
@@ -39,7 +39,10 @@ from rerun import (  # noqa: E402
     trends,
 )
 
-needs_uci = pytest.mark.skipif(not UCI.is_dir(), reason="needs the UCI data")
+needs_arff = pytest.mark.skipif(not find_spec("arff"), reason="needs the example's requirements")
+needs_uci = pytest.mark.skipif(
+    not (UCI.is_dir() and find_spec("arff")), reason="needs the UCI data"
+)
 
 
 def mixed(n_rows=420):
@@ -372,6 +375,7 @@ ROWS = "1,a,no\n?,b,yes\n3,?,no\n"
 SMALL = ["--samples", "3", "--splits", "2", "--jobs", "1", "--datasets", "wine"]
 
 
+@needs_arff
 def test_arff_symbols_are_numbered_as_declared(tmp_path):
     (tmp_path / "small.arff").write_bytes(b"% Caf\xe9\n" + (HEADER + ROWS).encode())
     (data,) = datasets.load(tmp_path, None)
@@ -395,6 +399,7 @@ def refusal(tmp_path, capsys):
     return run
 
 
+@needs_arff
 @pytest.mark.parametrize(
     ("text", "problem"),
     [
@@ -425,6 +430,13 @@ def test_bad_places_and_names_are_refused(tmp_path, refusal):
     assert "Pass another --output" in refusal("--output", __file__, "--experiments", "knn")
 
 
+def test_a_missing_arff_reader_says_how_to_install_it(tmp_path, monkeypatch, refusal):
+    monkeypatch.setitem(sys.modules, "arff", None)
+    (tmp_path / "small.arff").write_text(HEADER + ROWS)
+    assert "pip install -r examples/paper/requirements.txt" in refusal("--data", tmp_path)
+
+
+@needs_arff
 def test_a_run_resumes_only_with_its_own_settings(tmp_path, refusal):
     arguments = [*SMALL, "--experiments", "pruning", "--trees", "sklearn"]
     assert command.main([*arguments, "--output", str(tmp_path)]) == 0

@@ -5,12 +5,11 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
-import arff
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.datasets import load_breast_cancer, load_iris, load_wine
 
-from rerun.errors import InputError
+from rerun.errors import INSTALL, InputError
 
 Integers = NDArray[np.intp]
 
@@ -49,6 +48,10 @@ def load(folder: Path | None, names: Collection[str] | None) -> list[Dataset]:
 
 def read_arff(path: Path) -> Dataset:
     """The last attribute is the class."""
+    try:
+        import arff
+    except ImportError as error:
+        raise InputError(f"--data needs liac-arff. Run `{INSTALL}`.") from error
     try:
         # Old files have Latin-1 in their comments.
         with path.open(encoding="utf-8-sig", errors="surrogateescape") as file:

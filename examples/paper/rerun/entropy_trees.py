@@ -79,7 +79,7 @@ def _leaves_after_pruning(nodes: Any, confidence: float) -> NDArray[np.bool_]:
     n_right = np.rint(sizes * nodes.value[:, 0].max(axis=1))
     limits = sizes * betaincinv(sizes - n_right + 1, n_right, 1 - confidence)
     is_leaf = np.zeros(nodes.node_count, bool)
-    for node in np.flatnonzero(nodes.children_left >= 0)[::-1]:  # Sons come after their parent.
+    for node in np.flatnonzero(nodes.children_left >= 0)[::-1]:  # Children follow their parent.
         of_subtree = limits[nodes.children_left[node]] + limits[nodes.children_right[node]]
         is_leaf[node] = limits[node] <= of_subtree
         limits[node] = min(limits[node], of_subtree)

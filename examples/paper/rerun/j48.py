@@ -86,4 +86,4 @@ def _inner_nodes_by_level(root: Any) -> Iterator[list[Any]]:
     nodes = [root]
     while inner := [node for node in nodes if not node.isLeaf()]:
         yield inner
-        nodes = [son for node in inner for son in node.getSons()]
+        nodes = [child for node in inner for child in node.getSons()]

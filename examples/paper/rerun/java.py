@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from rerun.datasets import Dataset, Integers
+from rerun.errors import INSTALL
 
 _JVM_OPTIONS = (
     "-XX:+UseSerialGC",  # Each core has a worker, so a collector's threads would only compete.
@@ -23,7 +24,7 @@ def find_problem() -> str | None:
         import jpype
         import weka.core.jvm  # noqa: F401
     except ImportError:
-        return "Weka is not installed (pip install -r examples/paper/requirements.txt)"
+        return f"Weka is not installed ({INSTALL})"
     try:
         jpype.getDefaultJVMPath()
     except (jpype.JVMNotFoundException, jpype.JVMNotSupportedException):

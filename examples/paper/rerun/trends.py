@@ -68,9 +68,8 @@ class Trends:
     def largest_range(self, start: float) -> pd.Series:
         """Of the loss, the bias and the net variance, from this value on."""
         terms = [self[symbol].loc[:, start:] for symbol in ("L", "B", "V")]
-        return pd.concat([term.max(axis=1) - term.min(axis=1) for term in terms], axis=1).max(
-            axis=1
-        )
+        ranges = [term.max(axis=1) - term.min(axis=1) for term in terms]
+        return pd.concat(ranges, axis=1).max(axis=1)
 
     def offset(self) -> pd.Series:
         """Vb as a percentage of Vu over all the data sets, for each value."""
@@ -81,9 +80,8 @@ class Trends:
         falls = self.falls(symbol)
         if not falls.any():
             return np.nan
-        return float(
-            100 * self.change(symbol, until)[falls].sum() / self.change(symbol)[falls].sum()
-        )
+        early, whole = self.change(symbol, until)[falls], self.change(symbol)[falls]
+        return float(100 * early.sum() / whole.sum())
 
     def drift_after(self, value: float) -> pd.Series:
         """The size of the loss's change from this value on. NaN if there are no later ones."""
