@@ -2,14 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Literal, Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
 from bvd._choices import Ties
 from bvd._inputs.containers import is_lazy
-from bvd._inputs.costs import CostMatrix
-from bvd._inputs.options import check_flag
+from bvd._inputs.options import LossName, LossOption, NanPolicy, check_flag  # noqa: F401
 from bvd._inputs.shapes import arrange_for_biasvar, arrange_one_example
 from bvd._results import (
     BiasVar,
@@ -19,11 +18,7 @@ from bvd._results import (
     KohaviWolpert,
     to_biasvar,
 )
-from bvd._solve import Measure, prepare, prepare_for_biasvar
-
-LossName = Literal["zero_one", "squared", "absolute", "log", "brier"]
-LossOption = LossName | CostMatrix | Callable[[Any, Any], float]
-NanPolicy = Literal["raise", "omit"]
+from bvd._solve import Measure, prepare_for_biasvar, prepare_within
 
 
 class _Solvable(Protocol):
@@ -31,9 +26,9 @@ class _Solvable(Protocol):
     def describe(self, measure: Measure, n_threads: Any) -> ExampleDecomposition: ...
 
 
-def _choose_prepare(predictions: Any) -> Callable[..., _Solvable]:
+def _choose_prepare(predictions: Any, n_threads: Any) -> Callable[..., _Solvable]:
     if type(predictions) is np.ndarray or not is_lazy(predictions):
-        return prepare
+        return prepare_within(n_threads)
     from bvd._dask import Blocks
 
     return Blocks
@@ -124,7 +119,7 @@ class Functions:
         >>> result.loss, result.bias, result.variance
         (1.5, 1.25, 0.25)
         """
-        return _choose_prepare(predictions)(
+        return _choose_prepare(predictions, n_threads)(
             y_true,
             predictions,
             loss=loss,
@@ -169,7 +164,7 @@ class Functions:
         >>> examples.main_prediction, examples.bias, examples.net_variance
         (array([0, 1]), array([0., 1.]), array([ 0.25, -0.25]))
         """
-        return _choose_prepare(predictions)(
+        return _choose_prepare(predictions, n_threads)(
             y_true,
             predictions,
             loss=loss,
@@ -228,7 +223,7 @@ class Functions:
                 "unbiased=True is a correction for models of equal weight, so it cannot go with "
                 "model_weight. Leave one of the two out."
             )
-        prepared = prepare(
+        prepared = prepare_within(n_threads)(
             y_true,
             predictions,
             model_axis=model_axis,

@@ -1,6 +1,8 @@
 """What the input layer hands to the engine or the reference, and what they hand back."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -11,6 +13,34 @@ from bvd._choices import Loss, Ties
 Form = Literal["labels", "values", "probabilities", "logits"]
 
 TERMS = ("loss", "noise", "bias", "variance", "noise_effect", "net_variance")
+
+
+class Chunked:
+    """Stands in for a model's 1-D array of numbers that lies in pieces, as Arrow's columns do.
+
+    If one model's predictions are chunked, all are, alike. The engine reads each chunk where
+    it lies; anyone else who indexes or converts it gets a copy.
+    """
+
+    ndim = 1
+
+    def __init__(self, chunks: Sequence[NDArray[Any]]) -> None:
+        self.chunks, self.dtype = chunks, chunks[0].dtype
+        self.shape = (sum(map(len, chunks)),)
+        self.nbytes = self.shape[0] * self.dtype.itemsize
+
+    @cached_property
+    def _whole(self) -> NDArray[Any]:
+        return np.concatenate(self.chunks)
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def __getitem__(self, index: Any) -> Any:
+        return self._whole[index]
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
+        return np.array(self._whole, dtype) if copy else np.asarray(self._whole, dtype)
 
 
 class Codes(NamedTuple):
@@ -74,6 +104,11 @@ class Problem:
     """Both are contiguous, finite and not negative. Model weights are at most 1."""
     unbiased: bool = False
     """For kohavi_wolpert: whether to apply Weka's correction."""
+
+    def counts_every_vote_once(self) -> bool:
+        """With labels and a single truth, the totals are then integers."""
+        is_weighted = self.sample_weight is not None or self.model_weight is not None
+        return self.loss == "zero_one" and not self.omit and not is_weighted
 
 
 class Measures(NamedTuple):

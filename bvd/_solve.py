@@ -27,6 +27,7 @@ from bvd._inputs.vocabulary import Classes, Order
 from bvd._inputs.weights import read_model_weight, read_sample_weight
 from bvd._problem import BadValue, Measures, Problem, Source, UnreadableLabel
 from bvd._results import Decomposition, ExampleDecomposition, to_decomposition, to_examples
+from bvd._threads import thread_limit
 
 Measure = Callable[[Problem, int | None, bool], Measures]
 
@@ -84,7 +85,8 @@ class Prepared:
         problem = self.problem
         if per_example and self._order == "unused":
             self._order = "shown"
-            self._encode(encode)
+            with thread_limit(n_threads):
+                self._encode(encode)
         try:
             try:
                 measures = measure(problem, n_threads, per_example)
@@ -93,7 +95,8 @@ class Prepared:
             if measures is None:
                 # The core checks numbers as it reads them. The slow way either finds the bad
                 # one and says why, or copes with a label that was only too large.
-                self._encode(encode_each_label)
+                with thread_limit(n_threads):
+                    self._encode(encode_each_label)
                 measures = measure(problem, n_threads, per_example)
         except BadValue as bad:
             raise self.explain(bad.start, bad.stop) from None
@@ -224,8 +227,8 @@ def prepare(
         refuse_one_models_probabilities(votes)
 
     # Only integer totals come out the same, to the last bit, in any order of the classes.
-    is_exact = kind == "zero_one" and not omit and sample_weight is None and model_weight is None
-    is_exact = is_exact and not isinstance(y_true, Observations) and not per_example
+    is_exact = problem.counts_every_vote_once() and not isinstance(y_true, Observations)
+    is_exact = is_exact and not per_example
     order: Order = "decides ties" if ties == "lowest" else "unused" if is_exact else "shown"
     classes = None
     if labels is not None or kind != "zero_one" or form != "labels" or votes.truth.width:
@@ -240,6 +243,11 @@ def prepare(
     prepared = Prepared(problem, votes, classes, order)
     prepared._encode(encode)
     return prepared
+
+
+def prepare_within(n_threads: Any) -> Callable[..., Prepared]:
+    """`prepare`, converting its input on at most this many threads."""
+    return prepare if n_threads is None else thread_limit(check_threads(n_threads))(prepare)
 
 
 def prepare_from_options(

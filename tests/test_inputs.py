@@ -13,7 +13,7 @@ import pytest
 from awkward import LAYOUTS, TRUTH, VOTES, assert_close, assert_identical, make_votes
 
 import bvd
-from bvd._inputs import containers
+from bvd._inputs.containers import kinds
 
 WORDS = np.array(["", "cat", "naïve bayes"])
 NUMBERS = np.array([-3, 0, 70_000])
@@ -55,7 +55,8 @@ def check(api, y_true, predictions, names, truth=TRUTH, votes=VOTES, **options):
 @pytest.fixture(params=["copied", "in place"])
 def _either_size(request, monkeypatch):
     if request.param == "in place":
-        monkeypatch.setattr(containers, "SMALL_TABLE_CELLS", 0)
+        monkeypatch.setattr(kinds, "SMALL_TABLE_CELLS", 0)
+        monkeypatch.setattr(kinds, "SHORT_COLUMN", 0)
 
 
 COLUMNS = {

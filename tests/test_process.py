@@ -83,7 +83,7 @@ def test_ctrl_c_ends_a_call_that_would_take_hours(run_python, n_threads):
 
 @posix_only
 def test_a_signal_stops_the_encoding_of_text_part_way():
-    words = np.broadcast_to(np.array("a"), (1, 2**30))
+    words = np.broadcast_to(np.array("a", object), (1, 2**30))
     codes = np.zeros(words.shape, np.uint8)
 
     def add(*_):

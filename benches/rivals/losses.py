@@ -144,6 +144,8 @@ def thresholded(true, row, scratch, threshold):
 
 
 def brier(k, from_logits):
+    scale_of_loss = 0.5 if k == 2 else 1.0
+
     @step
     def terms(true, row, scratch, _):
         m, squares = len(row), 0.0
@@ -167,7 +169,8 @@ def brier(k, from_logits):
         for c in range(k):
             main_squares += (scratch[c] / m) ** 2
         rest = 1 - 2 * scratch[true] / m
-        return squares / m + rest, main_squares + rest, squares / m - main_squares
+        loss, bias = scale_of_loss * (squares / m + rest), scale_of_loss * (main_squares + rest)
+        return loss, bias, loss - bias
 
     return terms
 

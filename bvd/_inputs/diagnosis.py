@@ -11,7 +11,7 @@ from bvd._inputs.cells import Cells, Stack, first_true, missing_value, resolve
 from bvd._inputs.numbers import infinite, sum_tolerance
 from bvd._inputs.shapes import Votes
 from bvd._inputs.vocabulary import show
-from bvd._problem import Problem, Source
+from bvd._problem import Codes, Problem, Source
 
 _LOGITS = "If so, pass from_logits=True"
 SAMPLED_EXAMPLES, SAMPLED_MODELS = 1024, 16
@@ -137,14 +137,17 @@ def warn_if_reversed(problem: Problem, classes: list[Any], n_examples: int, name
         with np.errstate(invalid="ignore"):
             truth = (observed == problem.positive).sum(axis=1) / (observed < 2).sum(axis=1)
 
-    counts = np.count_nonzero(~np.isnan(cells), axis=1)
+    present = ~np.isnan(cells)
+    counts = present.sum(axis=1)
     kept = (counts > 0) & ~np.isnan(truth)
     if np.count_nonzero(kept) < _FEWEST_TO_WARN:
         return
-    given, flipped = (
-        np.nansum((cells - t[:, None]) ** 2, axis=1)[kept] / counts[kept]
-        for t in (truth, 1 - truth)
+    cells, truth, counts = np.where(present, cells, 0)[kept], truth[kept], counts[kept]
+    means, squares = (
+        np.einsum("ij->i", cells) / counts,
+        np.einsum("ij,ij->i", cells, cells) / counts,
     )
+    given, flipped = (np.maximum(squares - 2 * t * means + t * t, 0) for t in (truth, 1 - truth))
     gain = given - flipped
     if given.mean() > 1.5 * flipped.mean() and gain.mean() > 3 * gain.std() / len(gain) ** 0.5:
         positive, other = show(classes[problem.positive]), show(classes[1 - problem.positive])
@@ -170,14 +173,17 @@ def _sample(
     if weights is not None:
         models = models[weights > 0]
     models = models[spread(len(models), SAMPLED_MODELS)]
-    columns = []
-    for j in models:
-        part = whole if is_whole else source.parts[j]
-        values = (part.values[rows, j] if is_whole else part.values[rows]).astype(np.float64)
+    if is_whole:
+        return _as_floats(whole, (rows[:, None], models))
+    return np.column_stack([_as_floats(source.parts[j], rows) for j in models])
+
+
+def _as_floats(part: Codes, index: Any) -> NDArray[np.float64]:
+    values: NDArray[np.float64] = part.values[index].astype(np.float64)
+    if part.lookup is not None:
         present = ~np.isnan(values)
         values[present] = resolve(part._replace(values=values[present]))
-        columns.append(values)
-    return np.column_stack(columns)
+    return values
 
 
 def _callers_level() -> int:

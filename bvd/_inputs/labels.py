@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bvd._inputs.cells import Cells, Stack, resolve
-from bvd._inputs.vocabulary import GAP, Classes, Order, Vocabulary
+from bvd._inputs.vocabulary import GAP, Classes, Order, Vocabulary, is_gap
 from bvd._problem import Codes
 
 # Integer `labels` that span more than this are encoded cell by cell, not through a table.
@@ -122,19 +122,50 @@ def _unboxed(truth: Stack, classes: Classes | None) -> NDArray[Any] | None:
     if len(truth.parts) > 1:
         return None
     vocabulary = Vocabulary(classes)
-    codes = _encode_cells(vocabulary, truth.parts[0], truth.omit, {})
-    if GAP in vocabulary.codes:
+    codes = resolve(_Lookups(vocabulary, truth.omit).encode(truth.parts[0]))
+    if GAP in vocabulary.codes or codes.min() < 0:
         return None
     numbers = _label_array(list(vocabulary.codes))
-    return None if numbers.dtype.hasobject else np.asarray(numbers[resolve(codes)])
+    return None if numbers.dtype.hasobject else np.asarray(numbers[codes])
 
 
 def _encode_with(vocabulary: Vocabulary, stacks: list[Stack], order: Order) -> Encoded:
     coded = []
     for stack in stacks:
-        shared: dict[int, NDArray[Any]] = {}
-        coded.append([_encode_cells(vocabulary, part, stack.omit, shared) for part in stack.parts])
+        lookups = _Lookups(vocabulary, stack.omit)
+        coded.append([lookups.encode(part) for part in stack.parts])
     return _rank(coded, vocabulary, stacks, order)
+
+
+class _Lookups:
+    """Encodes columns. Those with the same categories share one lookup."""
+
+    def __init__(self, vocabulary: Vocabulary, omit: bool) -> None:
+        self._vocabulary, self._omit = vocabulary, omit
+        self._source: Any = None
+        self._categories: list[Any] = []
+        self._lookup = np.empty(0, np.int32)
+
+    def encode(self, cells: Cells) -> Codes:
+        if cells.categories is None:
+            return Codes(self._vocabulary.encode(cells, self._omit))
+        if cells.categories is not self._source:
+            self._source = source = cells.categories
+            categories = source.tolist() if hasattr(source, "tolist") else source
+            if categories != self._categories:
+                self._categories, self._lookup = categories, self._look_up(cells.name, categories)
+        return Codes(cells.values, self._lookup)
+
+    def _look_up(self, name: str, categories: list[Any]) -> NDArray[Any]:
+        """A category that is not a class gets -1, which matters only if a cell has it."""
+        vocabulary, lookup = self._vocabulary, np.full(len(categories), -1, np.int32)
+        labels: NDArray[Any] = np.fromiter(categories, object, len(categories))
+        kept: Any = slice(None)
+        if vocabulary.classes:
+            known = vocabulary.codes
+            kept = np.fromiter((x in known or is_gap(x) for x in categories), bool, len(categories))
+        lookup[kept] = vocabulary.encode(Cells(name, labels[kept]), self._omit)
+        return lookup
 
 
 def _rank(
@@ -142,15 +173,20 @@ def _rank(
 ) -> Encoded:
     """Renumbers the labels from the lowest up, if anything depends on it, and the gap last."""
     classes = vocabulary.ordered(order)
-    ranks = np.full(len(vocabulary.codes), len(classes), np.int32)
+    if order == "unused" and not vocabulary.classes and (theirs := coded[-1][0].lookup) is not None:
+        # The predictions' own order spares them the lookup.
+        classes = list(dict.fromkeys([*map(classes.__getitem__, theirs.tolist()), *classes]))
+    # The extra one keeps a lookup's -1.
+    ranks = np.full(len(vocabulary.codes) + 1, len(classes), np.int32)
     ranks[[vocabulary.codes[label] for label in classes]] = np.arange(len(classes))
+    ranks[-1] = -1
 
     # Without a lookup the core reads codes in place. Columns mostly share theirs.
     lookups: dict[int, NDArray[np.int32] | None] = {}
     for parts in coded:
         for _, lookup, _ in parts:
             if id(lookup) not in lookups:
-                ranked = ranks if lookup is None else ranks[lookup]
+                ranked = ranks[:-1] if lookup is None else ranks[lookup]
                 in_order = np.array_equal(ranked, np.arange(len(ranked)))
                 lookups[id(lookup)] = None if in_order else ranked
     oriented = [
@@ -158,19 +194,6 @@ def _rank(
         for stack, parts in zip(stacks, coded, strict=True)
     ]
     return Encoded(oriented, classes, len(classes) if GAP in vocabulary.codes else None)
-
-
-def _encode_cells(
-    vocabulary: Vocabulary, cells: Cells, omit: bool, shared: dict[int, NDArray[Any]]
-) -> Codes:
-    """`shared` keeps the codes of categories that several columns have in common."""
-    if cells.categories is None:
-        return Codes(vocabulary.encode(cells, omit))
-    key = id(cells.categories)
-    if key not in shared:
-        categories = np.asarray(cells.categories, dtype=object)
-        shared[key] = vocabulary.encode(Cells(cells.name, categories), omit)
-    return Codes(cells.values, shared[key])
 
 
 def _table(classes: list[Any]) -> tuple[NDArray[np.int32] | None, int]:

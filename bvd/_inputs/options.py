@@ -1,13 +1,18 @@
 """Checks of the keyword options."""
 
 import math
+from collections.abc import Callable
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
 from bvd._choices import LOSSES, NAN_POLICIES, TIE_RULES, Loss
 from bvd._inputs.costs import CostMatrix
+
+LossName = Literal["zero_one", "squared", "absolute", "log", "brier"]
+LossOption = LossName | CostMatrix | Callable[[Any, Any], float]
+NanPolicy = Literal["raise", "omit"]
 
 
 def check_options(loss: Any, ties: Any, nan_policy: Any, from_logits: Any) -> Loss:

@@ -149,7 +149,7 @@ def _unwrap_predictions(
             f"{name} is on Dask, and this function needs all of it in memory. If it fits, call "
             ".compute() on it. Only decompose and decompose_examples work block by block."
         )
-    table = unwrap_table(data, name, model_axis)
+    table = unwrap_table(data, name, model_axis, keep_chunks=True)
     if not n_examples:
         raise ValueError(f"{truth_name} has no examples. Pass at least one.")
     if 0 in table.shape:

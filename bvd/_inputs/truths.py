@@ -97,16 +97,15 @@ class ClassProbabilities:
 
 
 def _normalised(cells: Cells) -> NDArray[np.float64]:
-    values = finite_floats(cells, "Are these logits? Pass probabilities or counts.").copy()
+    values = finite_floats(cells, "Are these logits? Pass probabilities or counts.")
     sums = np.einsum("ij->i", values)
-    bad = (sums == 0) | np.isinf(sums)
-    if values.max(initial=0) <= 1 and values[values < 1].any():  # These are not counts.
-        bad |= abs(sums - 1) > _ROUNDING
+    bad = abs(sums - 1) > _ROUNDING
+    if bad.any() and not (values.max() <= 1 and values[values < 1].any()):  # These are counts.
+        bad = (sums == 0) | np.isinf(sums)
     if bad.any():
         row = first_true(bad)
         raise ValueError(
             f"{cells.place(row)} sums to {sums[row]:g}, but each example needs probabilities that "
             "sum to 1, or counts with at least one vote. Rescale the row, or drop that example."
         )
-    values /= sums[:, None]
-    return values
+    return np.asarray(values / sums[:, None])

@@ -2,22 +2,26 @@
 
 import math
 import reprlib
-from collections.abc import Collection, Mapping, Set
+from collections.abc import Callable, Collection, Mapping, Set
 from copy import copy
 from decimal import Decimal
 from enum import Enum, auto
+from functools import partial
 from numbers import Real
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from bvd._inputs._factorize import factorize
+from bvd._inputs._factorize import Distinct, factorize
 from bvd._inputs.cells import Cells, missing_value
+from bvd._inputs.distinct import blocks_of, find_codes
 
 _NUMBER = "a number"
 # Every value of these types may be a label.
 _PLAIN_TYPES = {str, int}
+# Up to this many cells, a look in the dictionary for each is quickest.
+_FEW_CELLS = 256
 
 
 class _Sentinel(Enum):
@@ -31,6 +35,8 @@ GAP = _Sentinel.GAP
 
 Order = Literal["decides ties", "shown", "unused"]
 """What the order of the labels is for."""
+
+_Add = Callable[[Any, int, int], int]
 
 
 class Classes(NamedTuple):
@@ -61,8 +67,8 @@ class Vocabulary:
             self.codes = dict(zip(classes.labels, range(len(classes.labels)), strict=True))
 
     def encode(self, cells: Cells, omit: bool = False) -> NDArray[Any]:
-        """The code of each of ``cells.values``, in the narrowest type that holds them."""
-        values = cells.values
+        """The code of each of ``cells.values``, in a narrow type."""
+        values = np.asarray(cells.values)
         flipped = values.ndim == 2 and abs(values.strides[0]) < abs(values.strides[1])
         grid = values.reshape(1, -1) if values.ndim < 2 else values.T if flipped else values
 
@@ -75,10 +81,29 @@ class Vocabulary:
             place = cells.place(position)
             return self._add(plain(label, place, cells.gap_name), place)
 
+        if values.dtype.hasobject or values.size <= _FEW_CELLS:
+            out = self._encode_each(grid, add)
+        else:
+            # Real values that were taken for labels are refused before they are all collected.
+            self._encode_each(grid[:1, :16], add)
+            number = partial(self._encode_distinct, grid, add)
+            out = find_codes(blocks_of(grid), number).reshape(grid.shape)
+        return out.T if flipped else out.reshape(values.shape)
+
+    def _encode_each(self, grid: NDArray[Any], add: _Add) -> NDArray[Any]:
         while True:
             out = np.empty(grid.shape, np.min_scalar_type(len(self.codes)))
             if factorize(grid, out, self.codes, add):
-                return out.T if flipped else out.reshape(values.shape)
+                return out
+
+    def _encode_distinct(self, grid: NDArray[Any], add: _Add, distinct: Distinct) -> NDArray[Any]:
+        positions = np.array(distinct.positions())
+        order = positions.argsort()
+        rows, columns = np.divmod(positions[order], grid.shape[1])
+        known, codes = self.codes, np.empty_like(order)
+        firsts = zip(grid[rows, columns].tolist(), rows.tolist(), columns.tolist(), strict=True)
+        codes[order] = [known[first[0]] if first[0] in known else add(*first) for first in firsts]
+        return codes
 
     def copy(self) -> "Vocabulary":
         twin = copy(self)
