@@ -1,4 +1,10 @@
-"""Domingos' unified bias-variance decomposition, from many models' predictions."""
+"""Domingos' unified bias-variance decomposition, from many models' predictions.
+
+>>> import bvd
+>>> result = bvd.decompose([0, 1], {"a": [0, 1], "b": [0, 0], "c": [1, 0]})
+>>> result.loss, result.bias, result.net_variance
+(0.5, 0.5, 0.0)
+"""
 
 from importlib import import_module as _import_module
 from importlib.util import find_spec as _find_spec

@@ -135,10 +135,11 @@ def _infer(
 
 def _refuse_other_numbering(frames: list[Cells], classes: Classes) -> None:
     """Columns named 1, 2 and 3 are not the classes 0, 1 and 2, though those may fit the truth."""
-    inferred = set(map(str, classes.labels))
+    frames = named_frames(frames)
+    inferred = set(map(str, classes.labels)) if frames else set()
     if not all(name.isdecimal() for name in inferred):
         return
-    for frame in named_frames(frames):
+    for frame in frames:
         names = set(map(str, frame.columns or []))
         if names != inferred and all(name.lstrip("-").isdecimal() for name in names):
             raise ValueError(

@@ -21,7 +21,7 @@ _NUMBER = "a number"
 # Every value of these types may be a label.
 _PLAIN_TYPES = {str, int}
 # Up to this many cells, a look in the dictionary for each is quickest.
-_FEW_CELLS = 256
+_FEW_CELLS = 512
 
 
 class _Sentinel(Enum):

@@ -2,6 +2,10 @@
 
 It shares the input checks and the result types with the compiled functions, and none of
 their arithmetic, so the two agree to rounding. `n_threads` is checked and ignored.
+
+>>> import bvd
+>>> bvd.reference.biasvarx(0, [0, 1, 1, 2]) == bvd.biasvarx(0, [0, 1, 1, 2])
+True
 """
 
 from bvd._decompose import Functions

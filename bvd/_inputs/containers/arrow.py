@@ -10,12 +10,13 @@ from numpy.typing import NDArray
 from bvd._inputs._factorize import Distinct
 from bvd._inputs.cells import Cells
 from bvd._inputs.containers.gaps import around_nulls, with_gaps
+from bvd._inputs.containers.kinds import is_worth_copying
 from bvd._inputs.containers.lists import from_lists
 from bvd._inputs.distinct import BLOCK_CELLS, Block, find_codes
 from bvd._problem import Chunked
 
 # Rows of probabilities are no more precise for being converted to a wider type.
-FLOAT32_EPSILON = 2.0**-23
+_FLOAT32_EPSILON = 2.0**-23
 # Columns in chunks that are shorter than this, on average, are quicker to copy.
 LEAST_CHUNK_LENGTH = 4096
 
@@ -44,7 +45,18 @@ def unwrap_array(array: Any, name: str) -> Cells:
     if len(array) and (rows := _rows_of_numbers(array)) is not None:
         return Cells(name, rows)
     is_narrow = getattr(kind, "value_type", None) == arrow.float32()
-    return Cells(name, from_lists(array.to_pylist(), name), epsilon=FLOAT32_EPSILON * is_narrow)
+    return Cells(name, from_lists(array.to_pylist(), name), epsilon=_FLOAT32_EPSILON * is_narrow)
+
+
+def copy_small_table(table: Any) -> NDArray[Any] | None:
+    """None unless it is all one type of number, without nulls, and a copy repays its cost."""
+    kinds = set(table.schema.types)
+    if not len(table) or not is_worth_copying(*table.shape) or len(kinds) != 1:
+        return None
+    if not _is_number(kinds.pop()) or any(column.null_count for column in table.columns):
+        return None
+    batch = sys.modules["pyarrow"].table(table).combine_chunks().to_batches()[0]
+    return np.asarray(batch.to_tensor(row_major=False).to_numpy())
 
 
 def unwrap_text_columns(names: Sequence[str], columns: list[Any]) -> list[Cells]:
@@ -92,7 +104,12 @@ def _numbers(array: Any) -> NDArray[Any]:
 
 
 def _nulls(array: Any) -> NDArray[np.bool_]:
-    return np.asarray(array.is_null())
+    flags = array.is_null()
+    bits = [
+        np.unpackbits(_bytes(chunk.buffers()[1]), bitorder="little")[chunk.offset :][: len(chunk)]
+        for chunk in _chunks(flags)
+    ]
+    return np.concatenate(bits).view(bool)
 
 
 def _rows_of_numbers(array: Any) -> NDArray[Any] | None:

@@ -21,10 +21,11 @@ def unwrap_array(array: Any, name: str, index: Any) -> Cells:
         gaps = np.asarray(array.isna())
         if not gaps.any():
             return Cells(name, array.to_numpy(), None, index)
-        if array.dtype.kind == "b" or not hasattr(array, "__arrow_array__"):
-            return around_nulls(Cells(name, array[~gaps].to_numpy(), None, index, "missing"), gaps)
-        cells = arrow.unwrap_array(array.__arrow_array__(), name)
-        return replace(cells, index=index, gap_name="missing")
+        # The public ways to a nullable array's numbers take several times as long as all the rest.
+        is_nullable = type(array).__name__ in ("BooleanArray", "FloatingArray", "IntegerArray")
+        if is_nullable and type(values := getattr(array, "_data", None)) is np.ndarray:
+            return with_gaps(Cells(name, values, None, index), gaps, "missing")
+        return around_nulls(Cells(name, array[~gaps].to_numpy(), None, index, "missing"), gaps)
     elif texts := unwrap_text_columns([name], [array]):
         return replace(texts[0], index=index)
     else:

@@ -50,11 +50,10 @@ def unwrap_columns(names: Sequence[str], frame: Any, keep_chunks: bool) -> list[
     is_coded = isinstance(dtypes[0], polars.Enum) or _has_shared_table(dtypes[0])
     if not is_coded or not _are_alike(dtypes) or any(frame.null_count().row(0)):
         return []
-    columns = frame.get_columns()
-    categories = _categories(columns)
+    categories, codes = _categories(frame.get_columns()), frame.select(polars.all().to_physical())
     return [
-        Cells(name, column.to_physical().to_numpy(), categories)
-        for name, column in zip(names, columns, strict=True)
+        Cells(name, column.to_numpy(), categories)
+        for name, column in zip(names, codes.get_columns(), strict=True)
     ]
 
 

@@ -16,7 +16,8 @@ from bvd._inputs.numbers import as_numbers, epsilon_of
 from bvd._threads import map_on_threads
 
 # A frame's columns that must be converted repay threads from this length.
-LONG_COLUMN = 1 << 15
+LONG_COLUMN = 1 << 17
+_PER_EXAMPLE = "one value, or one row of classes or outputs, per example"
 
 
 @dataclass(slots=True)
@@ -80,8 +81,11 @@ def unwrap_column(data: Any, name: str, needs: str, if_wide: str = "Pass one col
 
 def unwrap_block(data: Any, name: str, needs: str) -> Cells:
     """A column, or an array with a last axis of two or more classes or outputs."""
-    cells = _unwrap_narrow(data, name) or unwrap_rows(data, name)
-    shape = cells.values.shape
+    return _as_block(_unwrap_narrow(data, name) or unwrap_rows(data, name), data, needs)
+
+
+def _as_block(cells: Cells, data: Any, needs: str) -> Cells:
+    name, shape = cells.name, cells.values.shape
     if not 1 <= len(shape) <= 2 or shape[1:] == (0,):
         way_out = "Reshape it to (examples, outputs)." if shape else "Pass a list."
         raise ValueError(f"{name} needs {needs}, but {describe(data, shape)}. {way_out}")
@@ -140,6 +144,8 @@ def _unwrap_polars_frame(frame: Any, name: str, keep_chunks: bool) -> Table:
 
 
 def _unwrap_arrow_table(table: Any, name: str, keep_chunks: bool) -> Table:
+    if (values := arrow.copy_small_table(table)) is not None:
+        return Table([unwrap(values, name)], values.shape, 1, keys=table.column_names)
     names, columns = _name_each(table.column_names, name), table.columns
     parts = arrow.unwrap_chunked_columns(names, table) if keep_chunks else []
     parts = parts or arrow.unwrap_text_columns(names, columns) or _unwrap_columns(names, columns)
@@ -150,18 +156,17 @@ def _name_each(keys: Iterable[Any], name: str) -> list[str]:
     return [f"{name}[{key!r}]" for key in keys]
 
 
-def _unwrap_each(names: list[str], columns: Sequence[Any]) -> list[Cells]:
-    return list(map(_unwrap_part, zip(columns, names, strict=True)))
+def _unwrap_each(names: list[str], parts: Sequence[Any]) -> list[Cells]:
+    return [unwrap_block(part, name, _PER_EXAMPLE) for part, name in zip(parts, names, strict=True)]
 
 
 def _unwrap_columns(names: list[str], columns: list[Any]) -> list[Cells]:
+    def unwrap_one(j: int) -> Cells:
+        return _as_block(unwrap(columns[j], names[j]), columns[j], _PER_EXAMPLE)
+
     if not columns or len(columns[0]) < LONG_COLUMN:
-        return _unwrap_each(names, columns)
-    return map_on_threads(_unwrap_part, list(zip(columns, names, strict=True)))
-
-
-def _unwrap_part(named: tuple[Any, str]) -> Cells:
-    return unwrap_block(*named, "one value, or one row of classes or outputs, per example")
+        return list(map(unwrap_one, range(len(columns))))
+    return map_on_threads(unwrap_one, range(len(columns)))
 
 
 def _stack(parts: list[Cells], part_axis: int, keys: list[Any] | None = None) -> Table:
