@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from race import CASES
-from table import tabulate
+from table import rank_misses, tabulate
 
 from bvd import _engine
 from bvd._threads import default_thread_count
@@ -43,6 +43,6 @@ def rows(request):
 def pytest_terminal_summary(terminalreporter, config):
     if rows := config.stash.get(ROWS, None):
         terminalreporter.section(f"{_engine.instruction_set}, {default_thread_count()} threads")
-        for line in tabulate(rows):
+        for line in [*tabulate(rows), *rank_misses(rows)]:
             terminalreporter.line(line)
-        terminalreporter.line("\n* misses the goal. docs/speed.md explains the columns.")
+        terminalreporter.line("\ndocs/speed.md explains the columns.")

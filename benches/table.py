@@ -36,6 +36,16 @@ class Figures(NamedTuple):
     """These three hold seconds, by who took them."""
     n_bytes: int | None
 
+    @property
+    def best_rival(self) -> str | None:
+        return min(self.rivals, key=self.large.__getitem__, default=None)
+
+    @property
+    def goal(self) -> float:
+        """The most seconds that meet it, on the large input."""
+        rival = self.large[self.best_rival] if self.best_rival else 0
+        return max(TIMES_THE_READ * self.large.get("read", 0), rival / TIMES_FASTER)
+
 
 def tabulate(rows: list[Figures]) -> Iterator[str]:
     for section, group in groupby(rows, lambda row: row.case.section):
@@ -48,11 +58,18 @@ def tabulate(rows: list[Figures]) -> Iterator[str]:
             yield f"| {' | '.join(each.get(name, '') for name in columns)} |"
 
 
+def rank_misses(rows: list[Figures], most: int = 10) -> Iterator[str]:
+    excess = {row.case.name: row.large["bvd"] / row.goal for row in rows}
+    misses = sorted([name for name in excess if excess[name] > 1], key=excess.get, reverse=True)
+    yield f"\n{len(misses)} of {len(rows)} large inputs miss the goal (*)."
+    for name in misses[:most]:
+        yield f"{excess[name]:6.1f} times too slow: {name}"
+
+
 def _entries(row: Figures) -> dict[str, str]:
     large, tenth, small = row.large, row.tenth, row.small
     ours, read = large["bvd"], large.get("read", 0)
-    best = min(row.rivals, key=large.__getitem__, default=None)
-    goal = max(TIMES_THE_READ * read, large[best] / TIMES_FASTER if best else 0)
+    best, goal = row.best_rival, row.goal
 
     def mark(seconds: float, allowed: float) -> str:
         return "*" if seconds > allowed else ""
