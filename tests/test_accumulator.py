@@ -3,6 +3,7 @@
 import copy
 import pickle
 import tracemalloc
+from dataclasses import replace
 from functools import partial, reduce
 
 import numpy as np
@@ -47,6 +48,62 @@ def test_many_examples_with_gaps(loss, weights):
     options = {"loss": loss, "nan_policy": "omit"}
     expected = bvd.decompose(truth, models, model_weight=weights, **options)
     assert_same(accumulate(truth, models, weights, **options).result(), expected)
+
+
+@pytest.mark.parametrize(("loss", "form"), LOSSES_AND_FORMS)
+def test_batches_chunks_and_threads_change_nothing(loss, form, monkeypatch):
+    monkeypatch.setattr("bvd._accumulate.ballots._BATCH", 2)
+    monkeypatch.setattr("bvd._accumulate.ballots._BATCH_CELLS", 0)
+    monkeypatch.setattr("bvd._accumulate.setting._CHUNK_CELLS", 3)
+    for seed in range(8):
+        y_true, predictions, options = draw_case(loss, form, seed)
+        expected = bvd.decompose(y_true, predictions, **options)
+        del options["model_axis"]
+        weights = options.pop("model_weight", None)
+        one, two = (
+            accumulate(y_true, predictions.swapaxes(0, 1), weights, n_threads=n, **options)
+            for n in (1, 2)
+        )
+        assert one.result() == two.result()
+        assert_same(one.result(), expected)
+        assert_same(one.merge(two).result(), replace(expected, n_models=2 * expected.n_models))
+
+
+@pytest.mark.parametrize("dtype", ["?", "u1", "i1", "u2", "i2", "u4", "i4", "i8", "f4", ">f8"])
+@pytest.mark.parametrize("labels", [[0, 1], [1, 0], [-1, 1], [3, 127, 4], range(300)])
+def test_labels_of_any_type_are_looked_up(dtype, labels):
+    rng = np.random.default_rng(0)
+    truth, *models = rng.choice(np.array(labels).astype(dtype), (5, 700))
+    models[-1][-1] = 9
+    assert_same(accumulate(truth, models).result(), bvd.decompose(truth, models))
+
+
+def test_a_tally_widens_before_it_overflows():
+    truth = np.arange(3000) % 2
+    models = accumulate(truth, [truth] * 250 + [1 - truth] * 6)
+    for _ in range(25):
+        assert models.merge(models).result().loss == pytest.approx(6 / 256, rel=1e-12)
+    assert models.n_models > 2**32
+
+
+@pytest.mark.parametrize("loss", ["log", "brier"])
+def test_models_that_agree_have_no_variance(loss):
+    p = np.random.default_rng(0).dirichlet(np.full(5, 0.05), 1000)
+    models = accumulate(np.arange(1000) % 5, [p] * 45, loss=loss)
+    assert models.result().variance == 0
+    assert_same(models.result(), bvd.decompose(np.arange(1000) % 5, [p] * 45, loss=loss))
+
+
+@pytest.mark.parametrize(
+    ("nan_policy", "models"), [("raise", [[1e154]]), ("omit", [[np.nan], [1e200]])]
+)
+def test_a_merge_that_overflows_changes_nothing(nan_policy, models):
+    options = {"loss": "squared", "nan_policy": nan_policy}
+    first, second = (accumulate([0], sign * np.array(models), **options) for sign in (1, -1))
+    before = pickle.dumps(first)
+    with pytest.raises(ValueError, match=r"other.*overflows"):
+        first.merge(second)
+    assert pickle.dumps(first) == before
 
 
 @pytest.mark.parametrize("classes", [[2] * 300, [40] * 200, [2] * 20 + [5000] * 5, [300] * 3])
@@ -97,7 +154,7 @@ def test_memory_does_not_grow_with_the_models(loss):
     truth = rng.integers(2, size=5000)
     model = truth if loss == "zero_one" else (truth + rng.random(5000)) / 2
     sizes = []
-    for count in (32, 320):
+    for count in (260, 2600):
         tracemalloc.start()
         accumulator = accumulate(truth, [model] * count, loss=loss)
         # Only arrays count, as the threads of another test's cluster allocate too.
@@ -124,6 +181,20 @@ def test_nothing_is_shared_with_the_caller_or_a_copy(loss):
     assert repr(first) == f"<Accumulator: loss={loss!r}, n_models=1, n_examples=2>"
 
 
+@pytest.mark.parametrize("nan_policy", ["raise", "omit"])
+@pytest.mark.parametrize("loss", ["zero_one", "squared", "log"])
+def test_unpickled_arrays_may_be_read_only_and_unaligned(loss, nan_policy):
+    """As joblib's memory maps and Dask's frames are."""
+    truth, buffers = np.arange(3000) % 2, []
+    models = [truth * 1.0, np.ones(3000)] * 20
+    first = accumulate(truth, models, loss=loss, nan_policy=nan_policy)
+    data = pickle.dumps(first, 5, buffer_callback=buffers.append)
+    second = pickle.loads(data, buffers=[memoryview(b"." + each.raw())[1:] for each in buffers])
+    for model in models:
+        second.add(model)
+    assert_same(second.result(), first.merge(first).result())
+
+
 def refuse_nine(true, predicted):
     return np.nan if predicted == 9 else float(true != predicted)
 
@@ -148,7 +219,10 @@ FRAME = pd.DataFrame(ROWS, index=["x", "y"], columns=["p", "q"])
         ({}, FRAME, FRAME[::-1], "indexes of the examples and predictions disagree"),
         ({"loss": "log"}, [0.5, 0.5], [0.5, 1.5], r"predictions\[1\] is 1.5"),
         ({"loss": "squared"}, [0, 0], [0, np.inf], r"predictions\[1\] is inf"),
-        ({"loss": "squared"}, [0, 0], [0, 1e200], r"y_true\[1\].*overflows"),
+        ({"loss": "squared"}, [0, 0], [0, 1e200], "examples 0 to 1.*overflows"),
+        ({"loss": "squared", "nan_policy": "omit"}, [0, None], [0, np.inf], r"\[1\] is inf"),
+        ({"loss": "log"}, ROWS, [[0, 1], [-0.2, 1.2]], r"predictions\[1, 0\] is -0.2"),
+        ({"loss": "brier"}, ROWS, ROWS * [[1], [2]], r"predictions\[1\] sums to 2"),
         ({"loss": "absolute"}, [0, 0], [0, np.nan], r"predictions\[1\] is NaN"),
     ],
 )

@@ -19,8 +19,10 @@ CHUNKS = {"by example": (7, -1), "both ways": (3, 20), "by model": (30, 3)}
 
 
 @pytest.fixture(autouse=True)
-def _one_thread(request):
-    with dask.config.set({} if "cluster" in request.fixturenames else {"scheduler": "sync"}):
+def _small_and_on_one_thread(request):
+    """With a limit on chunks so low that these small arrays are not simply joined."""
+    options = {} if "cluster" in request.fixturenames else {"scheduler": "sync"}
+    with dask.config.set(options | {"array.chunk-size": 2000}):
         yield
 
 
@@ -159,7 +161,8 @@ def test_each_chunk_is_made_once_and_the_matrix_never_held(loss, chunks):
     chunks = da.core.normalize_chunks(chunks, (20_000, 400))
     array = da.map_blocks(make, chunks=chunks, dtype=float, meta=np.empty((0, 0)))
     tracemalloc.start()
-    result = bvd.decompose(np.zeros(20_000, int), array, loss=loss)
+    with dask.config.set({"array.chunk-size": "8MB"}):
+        result = bvd.decompose(np.zeros(20_000, int), array, loss=loss)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert (result.loss, result.n_models) == (0, 400)

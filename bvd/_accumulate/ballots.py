@@ -1,154 +1,129 @@
 """The losses over labels need only each example's votes for each class."""
 
-from dataclasses import dataclass, field, replace
-from typing import Any
+from copy import copy
+from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
-from bvd import _engine
-from bvd._accumulate.setting import Setting, read_numbers
+from bvd._accumulate import _loops
+from bvd._accumulate.coding import Coding
+from bvd._accumulate.numbers import Array, convert
+from bvd._accumulate.setting import Setting
 from bvd._inputs.cells import Cells
-from bvd._inputs.costs import costs_over
-from bvd._inputs.vocabulary import GAP, Vocabulary
+from bvd._inputs.vocabulary import GAP
+from bvd._problem import Problem
 from bvd._results import Decomposition
 from bvd.reference import _measure
+from bvd.reference._samples import Sample
 from bvd.reference._votes import vote
 
-# Up to this many classes are always tallied, by a pass over the waiting models for each class.
-_FEW_CLASSES = 32
-# So many models share the cost of rewriting a tally.
-_BATCH = 16
+# At least so many models, and so many of their cells, share the cost of rewriting a tally.
+_BATCH, _BATCH_CELLS = 32, 1 << 16
 
 
-@dataclass(frozen=True)
 class Ballots:
-    """A tally of the earlier models, and the later ones as they came. No array is ever changed.
+    """A tally of the earlier models, and the later ones as they came.
 
     With many classes, models wait until they take as much memory as their tally would.
     """
 
-    vocabulary: Vocabulary
-    tally: dict[int, NDArray[Any]] = field(default_factory=dict)
-    """For each code, the weight that each example has from its votes."""
-    waiting: list[tuple[NDArray[Any], float]] = field(default_factory=list)
-    """A model's codes, and its weight."""
+    def __init__(self, setting: Setting) -> None:
+        self.coding = Coding.start(setting)
+        # Codes x examples, with the weight of their votes. It is replaced, and never changed.
+        self.tally: Array = np.zeros((0, setting.n_examples), np.uint8)
+        self.n_tallied = 0
+        # Models x examples. The rows beyond the weights are free.
+        self.waiting: Array = self.tally
+        self.weights: list[float] = []
 
-    @classmethod
-    def start(cls, setting: Setting) -> "Ballots":
-        vocabulary = Vocabulary(setting.classes)
-        if not setting.classes:  # Then it is the truth that says what kind of label to expect.
-            vocabulary.encode(setting.truth.expanded(), setting.omit)
-            vocabulary.codes = {label: i for i, label in enumerate(vocabulary.ordered("shown"))}
-        if setting.omit:
-            vocabulary.codes.setdefault(GAP, len(vocabulary.codes))
-        return cls(vocabulary)
+    def add(self, setting: Setting, cells: Cells, weight: float) -> None:
+        row = self._free_row(setting)
+        if setting.form != "labels":
+            convert(setting, cells, _vote, row, self.coding.vocabulary.codes.get(GAP))
+        elif not self.coding.encode_known(setting, cells, row):
+            codes = self._learn(setting, cells)
+            self._free_row(setting)[:] = codes
+        self.weights.append(weight)
 
-    def with_model(self, setting: Setting, cells: Cells, weight: float) -> "Ballots":
-        if setting.form == "labels":
-            vocabulary, codes = self._encode(setting, cells)
-        else:
-            vocabulary, codes = self.vocabulary, self._vote(setting, cells)
-        return self._with(setting, vocabulary, self.tally, [(codes, weight)])
-
-    def merged(self, setting: Setting, other: "Ballots") -> "Ballots":
-        labels = Cells("The labels of other", other.vocabulary.categories())
-        vocabulary, ours = self._encode(setting, labels)
-        tally = self.tally.copy()
-        for code, counts in other.tally.items():
-            key = int(ours[code])
-            tally[key] = tally[key] + counts if key in tally else counts
-        models = [(ours.take(codes), weight) for codes, weight in other.waiting]
-        return self._with(setting, vocabulary, tally, models)
-
-    def compacted(self, setting: Setting) -> "Ballots":
-        if self.waiting and len(self.vocabulary.codes) <= _FEW_CLASSES:
-            return self._tallied(setting)
-        return replace(self, waiting=self.waiting.copy())
-
-    def summarise(self, setting: Setting, sample_weight: Any, n_threads: Any) -> Decomposition:
-        """A tally goes in as a model for each class, which has a weight for each example."""
-        ballots, n = self.compacted(setting), setting.n_examples
-        dtype, categories = self._dtype(), self.vocabulary.categories()
-        columns = [(dtype.type(code), counts) for code, counts in ballots.tally.items()]
-        votes, weights = zip(*columns, *ballots.waiting, strict=True)
-        models = [Cells("predictions", np.broadcast_to(each, n), categories) for each in votes]
-        is_weighted = not ballots.tally and len(set(weights)) > 1
-        prepared = setting.prepare(
-            models,
-            model_weight=np.array(weights) if is_weighted else None,
-            **dict.fromkeys(["pos_label", "threshold"]) | {"from_logits": False},
+    def merge(self, setting: Setting, other: Self) -> None:
+        ours = self._learn(
+            setting, Cells("The labels of other", other.coding.vocabulary.categories())
         )
-        prepared.problem.sample_weight = sample_weight
-        if not ballots.tally:
-            return prepared.to_summary(prepared.solve_piece(_engine.measure, n_threads))
-        prepared.problem.predictions.weights = [np.broadcast_to(each, n) for each in weights]
-        return prepared.to_summary(prepared.solve_piece(_measure.measure, n_threads))
+        is_same = np.array_equal(ours, np.arange(len(ours)))
+        if other.n_tallied:
+            tally = self._grown(other.n_tallied, other.tally.dtype)
+            for code, counts in zip(ours, other.tally, strict=False):
+                tally[code] += counts
+            self.tally, self.n_tallied = tally, self.n_tallied + other.n_tallied
+        for codes, weight in zip(other.waiting, other.weights, strict=False):
+            self._free_row(setting)[:] = codes if is_same else ours.take(codes)
+            self.weights.append(weight)
 
-    def _dtype(self) -> np.dtype[Any]:
-        return np.min_scalar_type(len(self.vocabulary.codes))
+    def compacted(self, setting: Setting) -> Self:
+        twin = copy(self)
+        if len(self.tally) == self.coding.size or self._is_larger_than_tally():
+            twin._count(setting)
+        twin.waiting = twin.waiting[: len(twin.weights)]
+        return twin
 
-    def _encode(self, setting: Setting, cells: Cells) -> tuple[Vocabulary, NDArray[Any]]:
-        if cells.holds_numbers() and cells.values.dtype.kind in "iu":
-            # Consecutive integers that have consecutive codes need no look-up.
-            low, high, known = (
-                int(cells.values.min()),
-                int(cells.values.max()),
-                self.vocabulary.codes,
-            )
-            first = known.get(low, 0)
-            if all(known.get(low + i) == first + i for i in range(high - low + 1)):
-                codes = cells.values.astype(self._dtype())
-                codes += (first - low) % (1 << 8 * codes.itemsize)  # Both wrap around.
-                return self.vocabulary, codes
-        vocabulary = self.vocabulary.copy()
-        codes = vocabulary.encode(cells.expanded(), setting.omit)
-        if setting.loss == "costs" and len(vocabulary.codes) > len(self.vocabulary.codes):
-            costs_over(setting.options["loss"], vocabulary.ordered("shown"))  # It may refuse one.
-        return vocabulary, codes
+    def summarise(self, setting: Setting) -> Decomposition:
+        categories = self.coding.vocabulary.categories()
+        options: dict[str, Any] = {"pos_label": None, "threshold": None, "from_logits": False}
+        if not self.n_tallied:
+            votes = Cells("predictions", self.waiting[: len(self.weights)].T, categories)
+            weights = np.array(self.weights) if len(set(self.weights)) > 1 else None
+            options |= {"model_weight": weights, "is_matrix": True}
+            return setting.solve(setting.prepare([votes], **options))
+        self._count(setting)
+        n, codes = setting.n_examples, np.arange(len(self.tally))
+        models = [Cells("predictions", np.broadcast_to(each, n), categories) for each in codes]
+        prepared = setting.prepare(models, **options)
+        prepared.problem.predictions.weights = list(self.tally)
+        return prepared.to_summary(prepared.solve_piece(_measure.measure, 1))
 
-    def _vote(self, setting: Setting, cells: Cells) -> NDArray[Any]:
-        prepared = setting.prepare([cells], loss="zero_one")
-        codes = np.empty(setting.n_examples, self._dtype())
-        for rows, scores in read_numbers(setting, prepared):
-            labels, present = vote(prepared.problem, scores)
-            codes[rows] = labels[:, 0]
-            if present is not None:
-                codes[rows][present[:, 0] == 0] = self.vocabulary.codes[GAP]
+    def _learn(self, setting: Setting, cells: Cells) -> Array:
+        """The codes of any labels."""
+        coding, codes = self.coding.extended(setting, cells)
+        self.coding, self.waiting = coding, self.waiting.astype(coding.dtype, copy=False)
         return codes
 
-    def _with(
-        self,
-        setting: Setting,
-        vocabulary: Vocabulary,
-        tally: dict[int, NDArray[Any]],
-        models: list[tuple[NDArray[Any], float]],
-    ) -> "Ballots":
-        ballots = Ballots(vocabulary, tally, self.waiting)
-        n_classes, n_waiting = len(vocabulary.codes), len(self.waiting) + len(models)
-        as_large_as_tally = n_classes * np.uint32().itemsize // ballots._dtype().itemsize
-        if n_waiting >= (_BATCH if n_classes <= _FEW_CLASSES else as_large_as_tally):
-            return replace(ballots, waiting=self.waiting + models)._tallied(setting)
-        # In place, as a copy for each model would take quadratic time. Nothing can fail any more.
-        ballots.waiting.extend(models)
-        return ballots
-
-    def _tallied(self, setting: Setting) -> "Ballots":
-        n_classes, n = len(self.vocabulary.codes), setting.n_examples
-        is_counted = all(weight == 1 for _, weight in self.waiting)
-        dtypes = {counts.dtype for counts in self.tally.values()}
-        table = np.zeros((n_classes, n), np.result_type("u4" if is_counted else "f8", *dtypes))
-        for code, counts in self.tally.items():
-            table[code] = counts
-        for rows in setting.chunks(1):
-            if is_counted and n_classes <= _FEW_CLASSES:
-                votes = np.stack([codes[rows] for codes, _ in self.waiting])
-                counter = np.min_scalar_type(len(votes))
-                for code in range(n_classes):
-                    table[code, rows] += (votes == code).view(np.uint8).sum(axis=0, dtype=counter)
+    def _free_row(self, setting: Setting) -> Array:
+        n_waiting, n = len(self.weights), self.tally.shape[1]
+        if n_waiting == len(self.waiting):
+            if (
+                n_waiting >= (batch := max(_BATCH, _BATCH_CELLS // n))
+                and self._is_larger_than_tally()
+            ):
+                self._count(setting)
             else:
-                examples = np.arange(rows.start, rows.stop)
-                for codes, weight in self.waiting:
-                    cells = np.multiply(codes[rows], n, dtype=np.intp) + examples
-                    np.add.at(table.reshape(-1), cells, table.dtype.type(weight))
-        return Ballots(self.vocabulary, dict(enumerate(table)))
+                waiting = np.empty((max(batch, 2 * n_waiting), n), self.coding.dtype)
+                waiting[:n_waiting] = self.waiting
+                self.waiting = waiting
+        row: Array = self.waiting[len(self.weights)]
+        return row
+
+    def _counter(self, n_more: int, least: Any) -> np.dtype[Any]:
+        """The type of a tally with so many more models."""
+        return np.result_type(self.tally, np.min_scalar_type(self.n_tallied + n_more), least)
+
+    def _unit(self) -> str:
+        return "u1" if set(self.weights) <= {1} else "f8"
+
+    def _is_larger_than_tally(self) -> bool:
+        counter = self._counter(len(self.weights), self._unit())
+        return len(self.weights) * self.waiting.itemsize >= self.coding.size * counter.itemsize
+
+    def _grown(self, n_more: int, least: Any) -> Array:
+        tally = np.zeros((self.coding.size, self.tally.shape[1]), self._counter(n_more, least))
+        tally[: len(self.tally)] = self.tally
+        return tally
+
+    def _count(self, setting: Setting) -> None:
+        if weights := self.weights:
+            tally = self._grown(len(weights), self._unit())
+            setting.in_chunks(_loops.count, self.waiting, np.array(weights), tally)
+            self.tally, self.n_tallied, self.weights = tally, self.n_tallied + len(weights), []
+
+
+def _vote(problem: Problem, planes: Array) -> Array:
+    return vote(problem, Sample(planes[..., None])).values.T

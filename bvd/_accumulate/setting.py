@@ -1,18 +1,26 @@
 """What stays the same from one model to the next: the truth, the options and the classes."""
 
-from collections.abc import Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
+from bvd import _engine
 from bvd._choices import Loss
-from bvd._inputs.cells import CHUNK_CELLS, Cells
+from bvd._inputs.cells import Cells
 from bvd._inputs.containers import Table
 from bvd._inputs.indexes import check_columns_agree, shared_index
-from bvd._problem import Codes, Form
-from bvd._solve import Prepared, prepare
-from bvd.reference._samples import BadChunk, Reader, Sample
+from bvd._problem import Form
+from bvd._results import Decomposition
+from bvd._solve import Prepared, prepare_within
+from bvd._threads import default_thread_count, run_blocks
+
+T = TypeVar("T")
+
+# A chunk of this many cells stays in the cache, and so many chunks repay starting a thread.
+_CHUNK_CELLS, _CHUNKS_PER_THREAD = 1 << 16, 3
 
 
 @dataclass(frozen=True)
@@ -23,11 +31,16 @@ class Setting:
     loss: Loss
     options: dict[str, Any]
     """For `prepare`, without the weights."""
+    sample_weight: NDArray[np.float64] | None
+    n_threads: int | None
     index: Any
     """The examples' pandas index, from the truth or else from the first model that had one."""
     form: Form | None = None
     """This and the rest wait for the first model."""
+    shape: tuple[int, ...] = ()
+    """Of a model."""
     width: int = 0
+    positive: int = 1
     columns: list[Any] | None = None
     classes: Any = None
     """The `Classes`, unless a later model may bring more."""
@@ -58,25 +71,29 @@ class Setting:
         return replace(self, columns=self.columns or columns, index=index)
 
     def prepare(self, models: list[Cells], **overrides: Any) -> Prepared:
-        shape = (self.n_examples, len(models), *models[0].values.shape[1:])
-        options = self.options | overrides | ({"labels": self.classes} if self.classes else {})
-        return prepare(self.y_true, Table(models, shape, 1), model_axis=1, **options)
+        """Of an array for each model, or of one with the examples first and then the models."""
+        shape = models[0].values.shape
+        if not overrides.pop("is_matrix", False):
+            shape = (self.n_examples, len(models), *shape[1:])
+        options = self.options | ({"labels": self.classes} if self.classes else {}) | overrides
+        prepare = prepare_within(self.n_threads)
+        prepared = prepare(self.y_true, Table(models, shape, 1), model_axis=1, **options)
+        prepared.problem.sample_weight = self.sample_weight
+        return prepared
 
-    def chunks(self, width: int) -> Iterator[slice]:
-        length = max(256, CHUNK_CELLS // max(width, 1))
-        for start in range(0, self.n_examples, length):
-            yield slice(start, min(start + length, self.n_examples))
+    def solve(self, prepared: Prepared) -> Decomposition:
+        return prepared.to_summary(prepared.solve_piece(_engine.measure, self.n_threads))
 
+    def in_chunks(self, work: Callable[..., T], *arguments: Any) -> list[T]:
+        """``work(*arguments, start, stop)`` for each run of examples, whatever the threads."""
+        n, length = self.shape[0], _CHUNK_CELLS // (self.width or 1) + 2 & -2  # Even, for `pool`.
+        if n <= length:
+            return [work(*arguments, 0, n)]
+        results: list[Any] = [None] * -(-n // length)
 
-def read_numbers(setting: Setting, prepared: Prepared) -> Iterator[tuple[slice, Sample]]:
-    """One model's values or scores, checked, in chunks that stay in the cache."""
-    source = prepared.problem.predictions
-    # As a matrix of one model, which the reader need not stack.
-    reader = Reader(
-        prepared.problem, replace(source, parts=[Codes(source.parts[0].values[:, None])])
-    )
-    for rows in setting.chunks(setting.width):
-        try:
-            yield rows, reader.numbers(rows)
-        except BadChunk:
-            raise prepared.explain(rows.start, rows.stop) from None
+        def run(start: int, stop: int) -> None:
+            results[start // length] = work(*arguments, start, stop)
+
+        n_threads = self.n_threads or default_thread_count()
+        run_blocks([run] * min(n_threads, len(results) // _CHUNKS_PER_THREAD or 1), n, length)
+        return results

@@ -1,38 +1,32 @@
 """Absolute loss needs a median, and so keeps every model's values."""
 
-from dataclasses import dataclass, field
-from typing import Any
+from typing import Self
 
 import numpy as np
 
-from bvd import _engine
 from bvd._accumulate.setting import Setting
 from bvd._inputs.cells import Cells
+from bvd._inputs.numbers import as_numbers
 from bvd._results import Decomposition
 
 
-@dataclass(frozen=True)
 class Values:
-    models: list[tuple[Cells, float]] = field(default_factory=list)
-    """Each with its weight."""
+    def __init__(self, setting: Setting) -> None:
+        self.models: list[tuple[Cells, float]] = []  # Each with its weight.
 
-    def with_model(self, setting: Setting, cells: Cells, weight: float) -> "Values":
-        prepared = setting.prepare([cells])
-        prepared.solve_piece(_engine.measure, 1)
-        values = prepared.problem.predictions.parts[0].values
-        self.models.append((Cells(cells.name, values.copy()), weight))
-        return self
+    def add(self, setting: Setting, cells: Cells, weight: float) -> None:
+        values = as_numbers(cells).values.copy()
+        if np.isinf(values).any() if setting.omit else not np.isfinite(values).all():
+            setting.solve(setting.prepare([cells]))  # It says what is wrong, unless that is a gap.
+        self.models.append((Cells(cells.name, values), weight))
 
-    def merged(self, setting: Setting, other: "Values") -> "Values":
+    def merge(self, setting: Setting, other: Self) -> None:
         self.models.extend(other.models)
+
+    def compacted(self, setting: Setting) -> Self:
         return self
 
-    def compacted(self, setting: Setting) -> "Values":
-        return Values(self.models.copy())
-
-    def summarise(self, setting: Setting, sample_weight: Any, n_threads: Any) -> Decomposition:
+    def summarise(self, setting: Setting) -> Decomposition:
         models, weights = zip(*self.models, strict=True)
         model_weight = None if len(set(weights)) == 1 else np.array(weights)
-        prepared = setting.prepare(list(models), model_weight=model_weight)
-        prepared.problem.sample_weight = sample_weight
-        return prepared.to_summary(prepared.solve_piece(_engine.measure, n_threads))
+        return setting.solve(setting.prepare(list(models), model_weight=model_weight))

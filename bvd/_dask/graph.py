@@ -10,6 +10,7 @@ import numpy as np
 from dask.delayed import delayed
 from dask.utils import parse_bytes
 
+from bvd._accumulate import Accumulator
 from bvd._choices import VALUE_LOSSES
 from bvd._combine import combine
 from bvd._dask import arrays, tasks
@@ -31,8 +32,8 @@ from bvd._inputs.weights import all_zero, read_model_weight, unwrap_weights
 from bvd._results import Decomposition, ExampleDecomposition, concatenate_examples
 from bvd._solve import Measure
 
-# A block that is joined from chunks is at most this part of the matrix.
-_FEWEST_BLOCKS = 4
+# Joined chunks are cut into at least so many blocks, if those keep so many bytes.
+_FEWEST_BLOCKS, _LEAST_BYTES = 4, 16 << 20
 # So many accumulators are merged by one task.
 _FAN_IN = 4
 
@@ -116,9 +117,10 @@ class Blocks:
         rows, models = (tuple(filter(None, array.chunks[i])) for i in (1 - axis, axis))
         if len(models) > 1:
             limit = parse_bytes(dask.config.get("array.chunk-size"))
-            budget = min(limit, array.nbytes // _FEWEST_BLOCKS)
-            longest = max(1, budget * votes.n_examples // array.nbytes)
-            if needs_all_models or max(rows) <= longest:
+            example_bytes = array.nbytes // votes.n_examples
+            if needs_all_models or max(rows) * example_bytes <= limit:
+                budget = min(limit, max(array.nbytes // _FEWEST_BLOCKS, _LEAST_BYTES))
+                longest = max(1, budget // example_bytes)
                 models = (votes.n_models,)
             else:
                 # Rechunking would hold the whole matrix at once, so the models are accumulated.
@@ -183,12 +185,19 @@ class Blocks:
         model_weight, parts = self._model_weight, []
         for rows, truth, blocks, weights in self._by_rows():
             level = [
-                accumulate(rows, j, truth, block, None if model_weight is None else model_weight[j])
+                accumulate(
+                    rows,
+                    j,
+                    truth,
+                    block,
+                    weights,
+                    None if model_weight is None else model_weight[j],
+                )
                 for j, block in blocks
             ]
             while len(level) > 1:
                 level = [merge(*level[i : i + _FAN_IN]) for i in range(0, len(level), _FAN_IN)]
-            parts.append(_task(tasks.summarise)(level[0], rows, weights))
+            parts.append(_task(Accumulator._summarise)(level[0]))
         return parts
 
     def _compute(self, parts: list[Any], measure: Measure) -> list[Any]:

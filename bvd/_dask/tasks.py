@@ -14,7 +14,6 @@ from bvd._inputs.containers import unwrap
 from bvd._inputs.labels import labels_present
 from bvd._inputs.truths import ClassProbabilities, Observations
 from bvd._inputs.weights import as_weights
-from bvd._results import Decomposition
 from bvd._solve import Measure, Prepared, prepare
 
 
@@ -51,10 +50,11 @@ class Job:
         return prepared.to_examples(measures) if per_example else prepared.to_summary(measures)
 
     def accumulate(
-        self, rows: slice, models: slice, truth: Any, block: Any, model_weight: Any
+        self, rows: slice, models: slice, truth: Any, block: Any, weights: Any, model_weight: Any
     ) -> Accumulator:
         """For a block with only some of the models."""
         accumulator = Accumulator(self._y_true(rows, truth), n_threads=1, **self.options)
+        accumulator._setting = replace(accumulator._setting, sample_weight=_weights(rows, weights))
         cells = self._predictions(rows, models, block)
         by_model = np.ascontiguousarray(cells.values.swapaxes(0, self.model_axis))
         for j, values in enumerate(by_model):
@@ -94,10 +94,6 @@ class Job:
 
 def merge(first: Accumulator, *others: Accumulator) -> Accumulator:
     return reduce(Accumulator.merge, others, copy(first))
-
-
-def summarise(accumulator: Accumulator, rows: slice, sample_weight: Any) -> Decomposition:
-    return accumulator._summarise(_weights(rows, sample_weight))
 
 
 def _weights(rows: slice, values: Any) -> NDArray[np.float64] | None:

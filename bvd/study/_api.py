@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 
 from bvd._choices import Ties
-from bvd._decompose import LossOption
-from bvd._inputs.options import check_flag
+from bvd._inputs.options import LossOption, check_flag
 from bvd.study._conduct import Request, conduct
 from bvd.study._fits import Axis, read_values
 from bvd.study._results import Estimate, Sweep

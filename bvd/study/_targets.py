@@ -7,14 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bvd._choices import LABEL_LOSSES, VALUE_LOSSES
-from bvd._decompose import LossName
 from bvd._inputs.cells import Cells, first_true
 from bvd._inputs.classes import in_order
 from bvd._inputs.containers import unwrap_block, unwrap_column, unwrap_rows
 from bvd._inputs.costs import CostMatrix
 from bvd._inputs.indexes import check_column_order
 from bvd._inputs.numbers import finite_floats, sum_tolerance
-from bvd._inputs.options import check_loss, refuse_unused
+from bvd._inputs.options import LossName, check_loss, refuse_unused
 from bvd._inputs.truths import ClassProbabilities, Observations
 from bvd._inputs.vocabulary import Classes, Vocabulary, read_labels, show
 
