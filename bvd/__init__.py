@@ -30,8 +30,16 @@ if TYPE_CHECKING:
     from bvd._dumps import Dump, read_dump
     from bvd._inputs.costs import CostMatrix
     from bvd._inputs.truths import ClassProbabilities, Observations
-    from bvd._intervals import Interval, Intervals, compare, confidence_interval
-    from bvd._results import BiasVar, BiasVarX, Decomposition, ExampleDecomposition, KohaviWolpert
+    from bvd._intervals import compare, confidence_interval
+    from bvd._results import (
+        BiasVar,
+        BiasVarX,
+        Decomposition,
+        ExampleDecomposition,
+        Interval,
+        Intervals,
+        KohaviWolpert,
+    )
 else:
     _HOMES = {
         "_accumulate": "Accumulator",
@@ -40,8 +48,9 @@ else:
         "_dumps": "Dump read_dump",
         "_inputs.costs": "CostMatrix",
         "_inputs.truths": "ClassProbabilities Observations",
-        "_intervals": "Interval Intervals compare confidence_interval",
-        "_results": "BiasVar BiasVarX Decomposition ExampleDecomposition KohaviWolpert",
+        "_intervals": "compare confidence_interval",
+        "_results": "BiasVar BiasVarX Decomposition ExampleDecomposition KohaviWolpert "
+        "Interval Intervals",
     }
 
     def __getattr__(name):

@@ -1,7 +1,7 @@
-# The declarations of csrc/bvd.h.
+# The declarations of csrc/bvd.h, resample.h and groups.h.
 
 from libc.stddef cimport ptrdiff_t
-from libc.stdint cimport int32_t, uint8_t, uint32_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 
 
 cdef extern from "bvd.h" nogil:
@@ -91,4 +91,31 @@ cdef extern from "bvd.h" nogil:
 
     bvd_status bvd_measure(
         const bvd_problem *, bvd_isa, size_t, size_t, bvd_sums *, const bvd_examples *
+    )
+
+
+cdef extern from "resample.h" nogil:
+    enum:
+        BVD_MAX_RESAMPLES, BVD_DRAW_BLOCK, BVD_TIMES_MULTIPLE
+
+    ctypedef struct bvd_times:
+        uint8_t *counts
+        size_t n_units, pitch
+    ctypedef struct bvd_resamples:
+        size_t n_resamples
+        bvd_times models, examples
+        const ptrdiff_t *units
+
+    bvd_status bvd_draw(const uint64_t *, const int64_t *, size_t, bvd_isa, bvd_times)
+    bvd_status bvd_resample(
+        const bvd_problem *, bvd_isa, size_t, size_t, const bvd_resamples *, bvd_sums *
+    )
+
+
+cdef extern from "groups.h" nogil:
+    ctypedef struct bvd_group_sums:
+        pass
+
+    bvd_status bvd_sum_groups(
+        const bvd_examples *, const double *, bvd_column, size_t, size_t, size_t, bvd_group_sums *
     )

@@ -1,5 +1,5 @@
 # cython: language_level=3, auto_pickle=False
-"""The binding to csrc/bvd.h: buffers in, calls without the GIL out, no arithmetic."""
+"""The binding to csrc/: buffers in, calls without the GIL out, no arithmetic."""
 
 from cpython.buffer cimport (
     PyBUF_C_CONTIGUOUS, PyBUF_STRIDES, PyBUF_WRITABLE, PyBuffer_Release, PyObject_GetBuffer
@@ -26,6 +26,12 @@ cdef dict TIES = {"average": BVD_TIES_AVERAGE, "lowest": BVD_TIES_LOWEST}
 cdef dict ISAS = {"baseline": BVD_ISA_BASELINE, "avx2": BVD_ISA_AVX2, "avx512": BVD_ISA_AVX512}
 
 INSTRUCTION_SETS = tuple([name for name, isa in ISAS.items() if bvd_isa_supported(isa)])
+MAX_RESAMPLES, DRAW_BLOCK, TIMES_MULTIPLE = BVD_MAX_RESAMPLES, BVD_DRAW_BLOCK, BVD_TIMES_MULTIPLE
+SUMS_WORDS = sizeof(bvd_sums) // sizeof(double)
+GROUP_SUMS = (
+    "loss", "bias", "variance", "net_variance", "variance_on_unbiased", "variance_on_biased",
+    "n_examples", "n_ties", "noise", "noise_effect", "total_weight", "n_dropped",
+)
 
 cdef enum:
     MAX_OTHER_BUFFERS = 20  # Weights, costs and the per-example arrays.
@@ -39,6 +45,16 @@ cdef int check(bvd_status status) except -1:
     if status != BVD_OK:
         raise ValueError("the core was called with an invalid argument")
     return 0
+
+
+cdef bvd_times as_times(const uint8_t[:, ::1] times) except *:
+    return bvd_times(<uint8_t *> &times[0, 0], times.shape[0], times.shape[1])
+
+
+cdef void *as_structs(double[:, ::1] rows, size_t size) except NULL:
+    if rows.shape[1] * sizeof(double) != size:
+        raise ValueError("each row must have the size of the core's struct")
+    return &rows[0, 0]
 
 
 cdef class Input:
@@ -93,6 +109,27 @@ cdef class Input:
             raise BadValue(sums.bad_start, sums.bad_stop)
         check(status)
         return sums
+
+    def resample(
+        self, size_t start, size_t stop, const uint8_t[:, ::1] models not None,
+        const uint8_t[:, ::1] examples not None, const Py_ssize_t[::1] units,
+        double[:, ::1] out not None,
+    ):
+        """Fills a row of `out` for each resample."""
+        cdef bvd_resamples resamples = bvd_resamples(
+            out.shape[0], as_times(models), as_times(examples), NULL
+        )
+        cdef bvd_sums *sums = <bvd_sums *> as_structs(out, sizeof(bvd_sums))
+        cdef bvd_status status
+        if units is not None:
+            if <size_t> units.shape[0] != self.c.n_examples:
+                raise ValueError("every example needs a unit")
+            resamples.units = <const ptrdiff_t *> &units[start]
+        with nogil:
+            status = bvd_resample(&self.c, self.isa, start, stop, &resamples, sums)
+        if status == BVD_BAD_VALUE:
+            raise BadValue(start, stop)
+        check(status)
 
     cdef Py_buffer *open(self, array, int flags) except NULL:
         cdef Py_buffer *view = &self.buffers[self.n_buffers]
@@ -198,3 +235,56 @@ cdef class Tally:
     def summary(self):
         """The fields of ``bvd_summary``."""
         return bvd_tally_summary(self.c)
+
+
+def draw(
+    const uint64_t[::1] seeds not None, const int64_t[::1] n_draws not None, str instruction_set,
+    uint8_t[:, ::1] out not None,
+):
+    """Fills `out`, of units x resamples, with the times drawn."""
+    cdef bvd_times times = as_times(out)
+    cdef bvd_isa isa = ISAS[instruction_set]
+    cdef size_t n_resamples = min(seeds.shape[0], n_draws.shape[0])
+    cdef const uint64_t *first_seed = &seeds[0]
+    cdef const int64_t *first_count = &n_draws[0]
+    cdef bvd_status status
+    with nogil:
+        status = bvd_draw(first_seed, first_count, n_resamples, isa, times)
+    check(status)
+
+
+cdef double *column(const double[::1] values, size_t length) except? NULL:
+    if values is None:
+        return NULL
+    if <size_t> values.shape[0] != length:
+        raise ValueError("every array needs one value per example")
+    return <double *> &values[0]
+
+
+def sum_groups(dict arrays not None, codes, size_t start, size_t stop, double[:, ::1] out not None):
+    """Adds the examples to their codes' rows of `out`. `arrays` is keyed as `Measures.examples`."""
+    cdef size_t n = len(codes)
+    cdef bvd_examples terms
+    cdef const uint8_t[::1] tied = arrays["tied"]
+    cdef const double *weights = column(arrays["sample_weight"], n)
+    terms.loss, terms.bias = column(arrays["loss"], n), column(arrays["bias"], n)
+    terms.variance = column(arrays["variance"], n)
+    terms.net_variance = column(arrays["net_variance"], n)
+    terms.noise, terms.noise_effect = column(arrays["noise"], n), column(arrays["noise_effect"], n)
+    terms.variance_on_unbiased = column(arrays["variance_on_unbiased"], n)
+    terms.tied = NULL if tied is None else <uint8_t *> &tied[n - 1] - (n - 1)
+    if stop > n or codes.ndim != 1:
+        raise ValueError("the arrays do not suit each other")
+
+    cdef bvd_group_sums *sums = <bvd_group_sums *> as_structs(out, sizeof(bvd_group_sums))
+    cdef bvd_column run
+    cdef bvd_status status
+    cdef Py_buffer view
+    run.type = TYPES[codes.dtype.kind, codes.itemsize]
+    run.byte_swapped, run.lookup.table = not codes.dtype.isnative, NULL
+    PyObject_GetBuffer(codes, &view, PyBUF_STRIDES)
+    run.data, run.stride = view.buf, view.strides[0]
+    with nogil:
+        status = bvd_sum_groups(&terms, weights, run, start, stop, out.shape[0], sums)
+    PyBuffer_Release(&view)
+    check(status)

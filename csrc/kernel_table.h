@@ -40,8 +40,14 @@
 #include "losses/class_sums.h"
 #include "losses/close.h"
 #include "losses/measure.h"
+
+#include "resampling/draw.h"
+#include "resampling/batch.h"
+#include "resampling/zero_one.h"
+#include "resampling/squared.h"
+#include "resampling/losses.h"
 // clang-format on
 
 const kernel_table KERNEL_TABLE = {
-    VECTOR_BYTES, convert, transpose, count_by_contest, count_in_full, measure,
+    VECTOR_BYTES, convert, transpose, count_by_contest, count_in_full, measure, draw, resample,
 };

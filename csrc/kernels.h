@@ -3,6 +3,7 @@
 #ifndef BVD_KERNELS_H
 #define BVD_KERNELS_H
 
+#include "resample.h"
 #include "tile.h"
 
 typedef struct {
@@ -23,6 +24,12 @@ typedef struct {
     /* bvd_measure(), once its arguments are checked. */
     bvd_status (*measure)(const bvd_problem *problem, size_t start, size_t stop, bvd_sums *sums,
                           const bvd_examples *examples);
+
+    /* bvd_draw() and bvd_resample(), likewise. The second serves only some problems. */
+    bvd_status (*draw)(const uint64_t *seeds, const int64_t *n_draws, size_t n_resamples,
+                       bvd_times times);
+    bvd_status (*resample)(const bvd_problem *problem, size_t start, size_t stop,
+                           const bvd_resamples *resamples, bvd_sums *sums);
 } kernel_table;
 
 extern const kernel_table bvd_kernels_baseline, bvd_kernels_avx2, bvd_kernels_avx512;

@@ -12,8 +12,7 @@ from awkward import make_votes
 from recipes import SIX_TERMS
 
 import bvd
-from bvd import _intervals
-from bvd._intervals import student_t
+from bvd._intervals.student import student_t
 
 TRUTH, VOTES = make_votes("realistic", 300, 12, 3)
 SIMULATION = Path(__file__).resolve().parents[1] / "benches" / "interval_coverage.py"
@@ -23,7 +22,7 @@ def reach(interval):
     return (interval.high - interval.low) / 2
 
 
-@pytest.mark.parametrize("df", [1, 2, 3, 9, 57, 58, 99, 10**4, 10**7])
+@pytest.mark.parametrize("df", [1, 1.5, 2, 2.3, 3, 9, 57, 58, 99, 10**4, 10**7])
 def test_student_t_is_scipy_s(df):
     stats = pytest.importorskip("scipy.stats")
     for confidence in (0.01, 0.5, 0.9, 0.95, 0.99, 0.9999):
@@ -75,15 +74,26 @@ def test_the_interval_of_a_plain_mean_is_student_s(what_varies):
     assert reach(result.loss) == pytest.approx(1.8946 * errors.std(ddof=1) / 8**0.5, rel=0.05)
 
 
-def test_only_the_seed_changes_the_result(monkeypatch):
+def test_only_the_seed_changes_the_result():
     def run(**options):
         return bvd.confidence_interval(TRUTH, VOTES, n_resamples=30, **options)
 
     first = run(n_threads=1)
     assert first == run(n_threads=3) == run(random_state=np.random.default_rng(0))
     assert first != run(random_state=1)
-    monkeypatch.setattr(_intervals, "_SMALL_BYTES", 0)
-    assert first == run(n_threads=3)
+
+
+def test_labels_may_be_huge():
+    huge = bvd.confidence_interval(TRUTH << 40, VOTES << 40)
+    assert huge.bias == pytest.approx(bvd.confidence_interval(TRUTH, VOTES).bias, rel=0.05)
+
+
+@pytest.mark.parametrize("loss", ["squared", "absolute"])
+def test_a_loss_that_overflows_only_in_resamples(loss):
+    predictions = np.zeros((5, 2))
+    predictions[0] = 8e307 ** (0.5 if loss == "squared" else 1)
+    with pytest.raises(ValueError, match="overflows in a resample"):
+        bvd.confidence_interval(np.zeros(5), predictions, loss=loss)
 
 
 def test_copies_within_a_group_add_no_certainty():

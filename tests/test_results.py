@@ -261,3 +261,56 @@ def test_kohavi_wolpert_is_a_small_frozen_result():
     assert pickle.loads(pickle.dumps(result)) == result
     with pytest.raises(dataclasses.FrozenInstanceError):
         result.bias = 0
+
+
+@pytest.mark.parametrize(
+    "groups",
+    [
+        np.array([7, 3, 3, 200], "uint8"),
+        np.array([-1, 3, 3, -128], "int8"),
+        np.array([7, 3, 3, 0], ">i4"),
+        np.array([7, 0, 3, 0, 3, 0, 9, 0])[::2],
+        np.array([2**63 - 1, 2**63 - 3, 2**63 - 3, 2**63 - 2]),
+        np.array([2**64 - 1, 2**64 - 3, 2**64 - 3, 2**64 - 2], "uint64"),
+        np.array([-(2**63), 3, 3, 2**63 - 1]),
+        pd.Categorical(["z", "b", "b", "a"], ["z", "unused", "b", "a"]),
+        pd.Categorical([0.5, 2, 2, 1]),
+        pd.Series(["z", "b", "b", "a"]),
+    ],
+    ids=repr,
+)
+def test_every_kind_of_code_finds_its_group(groups):
+    weights = [1, 1, 1, 0]
+    examples = bvd.decompose_examples(
+        np.zeros(4), [[1], [2], [4], [8]], loss="absolute", sample_weight=weights
+    )
+    first, second, *_ = groups.tolist()
+    losses = [(name, part.loss) for name, part in examples.by(groups).items()]
+    assert losses == sorted([(first, 1), (second, 3)])
+
+
+def test_threads_do_not_change_the_groups(monkeypatch):
+    monkeypatch.setattr("bvd._results.groups.BLOCK_EXAMPLES", 100)
+    values = np.random.default_rng(0).random((1001, 3))
+    examples = bvd.decompose_examples(values[:, 0], values, loss="squared")
+    groups = np.arange(1001) % 3
+    parts = examples.by(groups, n_threads=1)
+    assert parts == examples.by(groups, n_threads=3)
+    assert parts[1].loss == pytest.approx(examples.loss[1::3].mean())
+    assert [part.n_examples for part in parts.values()] == [334, 334, 333]
+
+
+def test_changing_a_frame_leaves_the_result_alone():
+    examples = bvd.decompose_examples(TRUTH, VOTES)
+    expected = examples.to_frame().copy()
+    frame = examples.to_frame()
+    frame.loc[0, "loss"] = frame["new"] = 7
+    assert examples.loss[0] == expected["loss"][0]
+    assert examples.to_frame().equals(expected)
+
+
+@pytest.mark.parametrize("label", [1, -5, 10**6])
+def test_labels_around_a_dropped_example(api, label):
+    votes = [[label, label], [None, None], [0, 0]]
+    examples = api.decompose_examples([0, 0, 0], votes, nan_policy="omit")
+    assert examples.main_prediction.tolist() == [label, None, 0]
