@@ -2,6 +2,7 @@
 #ifndef BVD_BUFFER_H
 #define BVD_BUFFER_H
 
+#include <stddef.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
@@ -15,6 +16,10 @@ typedef struct {
 
 static inline size_t min_size(size_t a, size_t b) { return a < b ? a : b; }
 static inline size_t max_size(size_t a, size_t b) { return a > b ? a : b; }
+
+static inline size_t magnitude(ptrdiff_t stride) {
+    return stride < 0 ? -(size_t)stride : (size_t)stride;
+}
 
 static inline size_t round_up(size_t size, size_t multiple) {
     return (size + multiple - 1) / multiple * multiple;

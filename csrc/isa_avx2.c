@@ -5,5 +5,6 @@
 #define VECTOR_BYTES 32
 #define TARGET "avx2,bmi2"
 #define KERNEL_TABLE bvd_kernels_avx2
+#define COUNTING_TABLE bvd_counting_avx2
 #include "kernel_table.h"
 #endif

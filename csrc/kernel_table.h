@@ -1,5 +1,5 @@
 /* All the kernels, for the instruction set that the including file describes with
- * VECTOR_BYTES, KERNEL_TABLE and, unless it is the baseline, TARGET. */
+ * VECTOR_BYTES, KERNEL_TABLE, COUNTING_TABLE and, unless it is the baseline, TARGET. */
 #include "panel.h"
 
 /* Each file builds on those above it. */
@@ -12,15 +12,9 @@
 #include "simd/transpose.h"
 #include "simd/sort.h"
 
-#include "counting/record.h"
-#include "counting/strips.h"
-#include "counting/row.h"
-#include "counting/histogram.h"
-#include "counting/hash_table.h"
-#include "counting/all_classes.h"
-#include "counting/contest_rows.h"
-#include "counting/contest_lanes.h"
-#include "counting/count.h"
+#if VECTOR_BYTES <= 32
+#include "counting/table.h"
+#endif
 
 #include "losses/state.h"
 #include "losses/cells.h"
@@ -49,5 +43,5 @@
 // clang-format on
 
 const kernel_table KERNEL_TABLE = {
-    VECTOR_BYTES, convert, transpose, count_by_contest, count_in_full, measure, draw, resample,
+    VECTOR_BYTES, convert, transpose, &COUNTING_TABLE, measure, draw, resample,
 };

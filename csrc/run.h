@@ -4,10 +4,6 @@
 
 #include "kernels.h"
 
-static inline size_t magnitude(ptrdiff_t stride) {
-    return stride < 0 ? -(size_t)stride : (size_t)stride;
-}
-
 static inline bvd_column model_column(const bvd_source *source, size_t model) {
     if (source->columns) return source->columns[model];
     bvd_column column = source->matrix;

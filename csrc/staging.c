@@ -1,15 +1,21 @@
 #include "staging.h"
 
+#include "labels.h"
 #include "run.h"
 
 enum {
     /* Of input: so little that the processor keeps fetching while a tile is counted. */
-    ROWS_TILE_BYTES = 4 << 10,
+    SMALL_TILE_BYTES = 8 << 10,
+    /* Of input: enough to be read as several streams. */
+    LARGE_TILE_BYTES = 512 << 10,
     /* Once staged: as much as the second-level cache holds, for the sake of longer runs. */
     LANES_TILE_BYTES = 768 << 10,
-    MAX_RUN_BYTES = 16 << 10, /* of each model, in a lanes tile */
+    RUN_BYTES = 16 << 10,        /* of each model, in a lanes tile that is read in place */
+    STAGED_RUN_BYTES = 64 << 10, /* and in one that is staged */
+    MIN_STAGED_EXAMPLES = 256,   /* however far apart they lie */
     MAX_TILE_ROWS = 16 << 10,
-    MIN_RUN_LABELS = 16, /* shorter runs cost more in calls than a strided read does */
+    /* With more, a contest in place is about as fast as strips of narrow labels. */
+    FEW_MODELS = 24,
 };
 
 static const bvd_type STAGING_TYPES[] = {BVD_UINT8, BVD_INT8,  BVD_UINT16, BVD_INT16,
@@ -29,9 +35,27 @@ static bool rows_are_adjacent(const bvd_source *in) {
     return in->matrix.stride == (ptrdiff_t)in->n_models * in->model_stride;
 }
 
+/* Starts from the last of `count` cells instead of the first. */
+static void reverse(const void **data, ptrdiff_t *stride, size_t count) {
+    *data = (const char *)*data + (ptrdiff_t)(count - 1) * *stride;
+    *stride = -*stride;
+}
+
+/* The order of the models does not matter, nor does that of the examples. */
+static void make_strides_positive(tile_reader *reader) {
+    bvd_input *input = &reader->input;
+    bvd_source *in = &input->predictions;
+    if (in->model_stride < 0) reverse(&in->matrix.data, &in->model_stride, in->n_models);
+    reader->reversed = in->matrix.stride < 0;
+    if (reader->reversed) {
+        reverse(&in->matrix.data, &in->matrix.stride, input->n_examples);
+        reverse(&input->truth.data, &input->truth.stride, input->n_examples);
+    }
+}
+
 tile_reader bvd_reader_open(const bvd_input *input, const kernel_table *kernels) {
-    const bvd_source *in = &input->predictions;
     tile_reader reader = {.input = *input, .kernels = kernels};
+    const bvd_source *in = &reader.input.predictions;
     if (in->columns) {
         reader.readable_in_place = true;
         for (size_t j = 0; j < in->n_models; j++) {
@@ -39,6 +63,7 @@ tile_reader bvd_reader_open(const bvd_input *input, const kernel_table *kernels)
         }
         return reader;
     }
+    if (input->n_examples) make_strides_positive(&reader);
     const bvd_column *matrix = &in->matrix;
     const ptrdiff_t width = (ptrdiff_t)type_width(matrix->type);
     if (is_native(matrix, matrix->type) && in->model_stride == width && in->n_models > 1 &&
@@ -47,8 +72,8 @@ tile_reader bvd_reader_open(const bvd_input *input, const kernel_table *kernels)
     } else if (is_plain(matrix, matrix->type)) {
         reader.readable_in_place = true;
     } else {
-        reader.rows = magnitude(in->model_stride) < magnitude(matrix->stride) &&
-                      (in->n_models >= MIN_RUN_LABELS || rows_are_adjacent(in));
+        reader.rows = in->model_stride < matrix->stride &&
+                      (in->n_models >= MAX_LANES || rows_are_adjacent(in));
     }
     return reader;
 }
@@ -58,31 +83,11 @@ void bvd_reader_close(tile_reader *reader) {
     free(reader->predictions.data);
 }
 
-#define FIND_TOP(unsigned_integer)                 \
-    do {                                           \
-        const unsigned_integer *codes = labels;    \
-        unsigned_integer top = 0;                  \
-        for (size_t i = 0; i < count; i++) {       \
-            top = codes[i] > top ? codes[i] : top; \
-        }                                          \
-        return top;                                \
-    } while (0)
-
-static uint64_t greatest_code(const void *labels, size_t count, size_t width) {
-    switch (width) {
-    case 1: FIND_TOP(uint8_t);
-    case 2: FIND_TOP(uint16_t);
-    case 4: FIND_TOP(uint32_t);
-    default: FIND_TOP(uint64_t);
-    }
-}
-
-static bool stage_run(const tile_reader *reader, bvd_column run, size_t start, size_t count,
-                      void *to, bvd_type type) {
-    if (!bvd_read_run(reader->kernels, run, start, count, to, type)) return false;
-    if (!reader->input.n_classes) return true;
-    const uint64_t top = greatest_code(to, count, type_width(type));
-    return top < reader->input.n_classes && !(top & sign_bit(type));
+static bvd_status stage(const tile_reader *reader, const label_runs *runs, char *to, size_t pitch,
+                        bvd_type type) {
+    const bool fits =
+        bvd_copy_labels(reader->kernels, runs, reader->input.n_classes, to, pitch, type);
+    return fits ? BVD_OK : BVD_UNREADABLE_LABEL;
 }
 
 static bvd_status read_truth(tile_reader *reader, tile *t) {
@@ -94,8 +99,8 @@ static bvd_status read_truth(tile_reader *reader, tile *t) {
     char *to = reserve(&reader->truth, t->n_examples, type_width(t->type));
     if (!to) return BVD_OUT_OF_MEMORY;
     t->truth = to;
-    const bool fits = stage_run(reader, *truth, t->first, t->n_examples, to, t->type);
-    return fits ? BVD_OK : BVD_UNREADABLE_LABEL;
+    const label_runs run = {truth, .n_runs = 1, .start = t->first, .count = t->n_examples};
+    return stage(reader, &run, to, 0, t->type);
 }
 
 static bvd_status read_in_place(tile_reader *reader, tile *t) {
@@ -103,7 +108,7 @@ static bvd_status read_in_place(tile_reader *reader, tile *t) {
     const bvd_column first_model = model_column(in, 0);
     t->type = first_model.type;
     t->n_examples =
-        min_size(t->n_examples, t->rows ? MAX_TILE_ROWS : MAX_RUN_BYTES / type_width(t->type));
+        min_size(t->n_examples, t->rows ? MAX_TILE_ROWS : RUN_BYTES / type_width(t->type));
     t->columns = in->columns;
     t->data = (const char *)first_model.data + (ptrdiff_t)t->first * first_model.stride;
     t->pitch = t->rows ? first_model.stride : in->model_stride;
@@ -115,33 +120,42 @@ static bvd_status read_in_place(tile_reader *reader, tile *t) {
 static bvd_status stage_rows(tile_reader *reader, tile *t) {
     const bvd_source *in = &reader->input.predictions;
     const size_t row_bytes = t->n_models * type_width(t->type);
-    const size_t fitting = ROWS_TILE_BYTES / (t->n_models * type_width(in->matrix.type));
-    /* Rows short enough for strips come in whole vectors of examples. */
-    const size_t multiple = t->n_models <= BYTE_COUNTER_MAX ? MAX_LANES : 1;
-    t->n_examples = min_size(t->n_examples, round_up(max_size(fitting, 1), multiple));
+    /* Strips need whole vectors of examples, which only short rows can fit into a small tile. */
+    const bool has_strips = t->n_models <= BYTE_COUNTER_MAX;
+    const bool is_large = has_strips && t->n_models > FEW_MODELS;
+    const size_t fitting = (is_large ? LARGE_TILE_BYTES : SMALL_TILE_BYTES) /
+                           (t->n_models * max_size((size_t)in->model_stride, type_width(t->type)));
+    const size_t most = round_up(max_size(fitting, 1), has_strips ? MAX_LANES : 1);
+    t->n_examples = min_size(t->n_examples, most);
     char *to = reserve(&reader->predictions, t->n_examples * row_bytes + MAX_LANES, 1);
     if (!to) return BVD_OUT_OF_MEMORY;
     t->data = to;
     t->pitch = (ptrdiff_t)row_bytes;
     t->spare_bytes = MAX_LANES;
 
-    const size_t rows_per_run = rows_are_adjacent(in) ? t->n_examples : 1;
-    bvd_column run = in->matrix;
-    run.stride = in->model_stride;
-    for (size_t i = 0; i < t->n_examples; i += rows_per_run) {
-        run.data = (const char *)in->matrix.data + (ptrdiff_t)(t->first + i) * in->matrix.stride;
-        const size_t count = rows_per_run * t->n_models;
-        if (!stage_run(reader, run, 0, count, to + i * row_bytes, t->type)) {
-            return BVD_UNREADABLE_LABEL;
-        }
+    bvd_column first_row = in->matrix;
+    first_row.data = (const char *)first_row.data + (ptrdiff_t)t->first * in->matrix.stride;
+    first_row.stride = in->model_stride;
+    label_runs runs = {&first_row, .step = in->matrix.stride, .n_runs = t->n_examples,
+                       .count = t->n_models, .are_rows = true};
+    if (rows_are_adjacent(in)) {
+        runs.n_runs = is_large && t->n_examples % MAX_RUNS == 0 ? MAX_RUNS : 1;
+        const size_t rows_per_run = t->n_examples / runs.n_runs;
+        runs.count *= rows_per_run, runs.step *= (ptrdiff_t)rows_per_run;
     }
-    return BVD_OK;
+    return stage(reader, &runs, to, runs.count * type_width(t->type), t->type);
 }
 
 static bvd_status stage_lanes(tile_reader *reader, tile *t) {
     const size_t width = type_width(t->type);
-    const size_t run_bytes = round_up(LANES_TILE_BYTES / t->n_models + 1, CACHE_LINE);
-    t->n_examples = min_size(t->n_examples, min_size(run_bytes, MAX_RUN_BYTES) / width);
+    const bvd_source *in = &reader->input.predictions;
+    const bvd_column *first = in->columns ? in->columns : &in->matrix;
+    const size_t in_run = STAGED_RUN_BYTES / max_size(magnitude(first->stride), width);
+    const size_t in_cache = LANES_TILE_BYTES / (t->n_models * width) + 1;
+    const size_t most = min_size(in_cache, max_size(in_run, MIN_STAGED_EXAMPLES));
+    /* Tiles of about one length, so that the last is not a sliver. */
+    const size_t n_tiles = (t->n_examples - 1) / round_up(most, CACHE_LINE) + 1;
+    t->n_examples = min_size(t->n_examples, round_up(t->n_examples / n_tiles, CACHE_LINE));
     /* An odd number of cache lines spreads the models over all of the cache's sets. */
     const size_t pitch = round_up(t->n_examples * width, CACHE_LINE) | CACHE_LINE;
     char *to = reserve(&reader->predictions, round_up(t->n_models, MAX_LANES), pitch);
@@ -149,32 +163,39 @@ static bvd_status stage_lanes(tile_reader *reader, tile *t) {
     t->data = to;
     t->pitch = (ptrdiff_t)pitch;
 
-    for (size_t j = 0; j < t->n_models; j++) {
-        const bvd_column run = model_column(&reader->input.predictions, j);
-        if (!stage_run(reader, run, t->first, t->n_examples, to + j * pitch, t->type)) {
-            return BVD_UNREADABLE_LABEL;
-        }
-    }
-    return BVD_OK;
+    const label_runs runs = {first,
+                             .are_listed = in->columns != NULL,
+                             .step = in->model_stride,
+                             .n_runs = t->n_models,
+                             .start = t->first,
+                             .count = t->n_examples};
+    return stage(reader, &runs, to, pitch, t->type);
 }
 
-/* Strips take longer to count than to read, and narrower labels put more examples in each.
- * The limits are where narrowing stopped paying for itself. */
-static bool should_stage(const tile_reader *reader, bool in_full) {
+/* Narrower labels put more examples in each vector. The limits are where that stopped paying for
+ * the copy. */
+static bool should_stage(const tile_reader *reader, counting_method method) {
     const bvd_source *in = &reader->input.predictions;
-    if (reader->input.n_classes) return true;
-    if (in_full) return !reader->rows || in->n_models <= BYTE_COUNTER_MAX;
+    if (reader->input.n_classes || (method != BY_CONTEST && !reader->rows)) return true;
     const size_t width = type_width(model_column(in, 0).type);
     const size_t narrow = type_width(STAGING_TYPES[reader->type_index]);
-    return in->n_models <= 24 && (reader->rows || in->n_models > 8) && 4 * narrow <= width;
+    const size_t m = in->n_models;
+    if (narrow > 2 || narrow >= width) return false;
+    if (!reader->rows) {
+        const size_t most = 4 * narrow <= width ? BYTE_COUNTER_MAX : FEW_MODELS;
+        return m > MAX_UNROLLED_MODELS && m <= most;
+    }
+    if (m < MAX_LANES && !rows_are_adjacent(in)) return false;
+    return m <= (method == BY_CONTEST ? FEW_MODELS : BYTE_COUNTER_MAX) || method == BY_CLASSES;
 }
 
-bvd_status bvd_read_tile(tile_reader *reader, size_t start, size_t stop, bool in_full, tile *out) {
+bvd_status bvd_read_tile(tile_reader *reader, size_t start, size_t stop, counting_method method,
+                         tile *out) {
     const tile whole = {.first = start,
                         .n_examples = stop - start,
                         .n_models = reader->input.predictions.n_models,
                         .rows = reader->rows};
-    if (reader->readable_in_place && !should_stage(reader, in_full)) {
+    if (reader->readable_in_place && !should_stage(reader, method)) {
         *out = whole;
         const bvd_status status = read_in_place(reader, out);
         /* A true label may be too wide for the predictions' type. */

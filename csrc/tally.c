@@ -2,9 +2,12 @@
 #include "run.h"
 #include "staging.h"
 
-/* A contest is tried on a few examples first. While it fails on over an eighth of
- * them, a stretch of the input is counted in full before the next try. */
-enum { TRIAL_EXAMPLES = MAX_LANES, FULL_COUNT_EXAMPLES = 64 * TRIAL_EXAMPLES };
+/* After a contest that leaves too many examples open, a stretch of the input is counted in full.
+ * It is long enough to make up for the waste. */
+enum { MIN_FULL_EXAMPLES = 4096, FULL_TILES = 32 };
+
+/* A contest over rows cannot give up, so it is tried on this many first. */
+enum { TRIAL_EXAMPLES = 64 };
 
 struct bvd_tally {
     tile_reader reader;
@@ -45,33 +48,46 @@ void bvd_tally_free(bvd_tally *tally) {
     free(tally);
 }
 
-static void count_tile(bvd_tally *tally, const tile *t) {
-    const kernel_table *kernels = tally->reader.kernels;
+/* False if the tile must be read again, and counted in full. */
+static bool count_tile(bvd_tally *tally, const tile *t) {
+    const counting_table *counting = tally->reader.kernels->counting;
     if (tally->left_to_count_in_full) {
-        kernels->count_in_full(&tally->work, t);
+        counting->count_in_full(&tally->work, t);
         tally->left_to_count_in_full -= min_size(tally->left_to_count_in_full, t->n_examples);
-    } else {
-        const size_t n_slow = kernels->count_by_contest(&tally->work, t);
-        tally->contests_succeed = n_slow <= t->n_examples / 8;
-        if (!tally->contests_succeed) tally->left_to_count_in_full = FULL_COUNT_EXAMPLES;
+        return true;
     }
-    tally->work.sums.n_examples += t->n_examples;
+    tally->contests_succeed = !too_many_open(t, counting->count_by_contest(&tally->work, t));
+    if (tally->contests_succeed) return true;
+    tally->left_to_count_in_full = max_size(MIN_FULL_EXAMPLES, FULL_TILES * t->n_examples);
+    return t->rows;
+}
+
+static counting_method next_method(const bvd_tally *tally) {
+    if (!tally->left_to_count_in_full) return BY_CONTEST;
+    return tally->work.window.length <= MAX_LANES ? BY_CLASSES : BY_HISTOGRAM;
+}
+
+static bvd_status count_range(bvd_tally *tally, size_t start, size_t stop) {
+    while (start < stop) {
+        const counting_method method = next_method(tally);
+        const bool on_trial =
+            tally->reader.rows && method == BY_CONTEST && !tally->contests_succeed;
+        const size_t limit = on_trial ? min_size(stop, start + TRIAL_EXAMPLES) : stop;
+        tile t;
+        const bvd_status status = bvd_read_tile(&tally->reader, start, limit, method, &t);
+        if (status != BVD_OK) return status;
+        if (count_tile(tally, &t)) start += t.n_examples;
+        if (tally->work.out_of_memory) return BVD_OUT_OF_MEMORY;
+    }
+    return BVD_OK;
 }
 
 bvd_status bvd_tally_add(bvd_tally *tally, size_t start, size_t stop) {
-    if (start > stop || stop > tally->reader.input.n_examples) return BVD_INVALID_ARGUMENT;
-    while (start < stop) {
-        const bool in_full = tally->left_to_count_in_full > 0;
-        const bool on_trial = !in_full && !tally->contests_succeed;
-        const size_t limit = on_trial ? min_size(stop, start + TRIAL_EXAMPLES) : stop;
-        tile t;
-        const bvd_status status = bvd_read_tile(&tally->reader, start, limit, in_full, &t);
-        if (status != BVD_OK) return status;
-        count_tile(tally, &t);
-        if (tally->work.out_of_memory) return BVD_OUT_OF_MEMORY;
-        start += t.n_examples;
-    }
-    return BVD_OK;
+    const size_t n = tally->reader.input.n_examples;
+    if (start > stop || stop > n) return BVD_INVALID_ARGUMENT;
+    tally->work.sums.n_examples += stop - start;
+    return tally->reader.reversed ? count_range(tally, n - stop, n - start)
+                                  : count_range(tally, start, stop);
 }
 
 bvd_status bvd_tally_merge(bvd_tally *tally, const bvd_tally *other) {

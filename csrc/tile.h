@@ -9,8 +9,12 @@
 enum {
     /* Kernels count in bytes, so they empty their counters after this many votes. */
     BYTE_COUNTER_MAX = 255,
-    /* The widest vector, and so the most examples that one vector holds. */
-    MAX_LANES = 64,
+    /* The widest vector that counts, and so the most examples that one holds. */
+    MAX_LANES = 32,
+    /* Strips of no more models stay in registers. */
+    MAX_UNROLLED_MODELS = 5,
+    /* Runs that are copied side by side, as memory is fastest with about this many streams. */
+    MAX_RUNS = 8,
     /* Shuffles are cheap only within pieces of this many bytes. */
     PIECE_BYTES = 16,
 };
@@ -51,6 +55,28 @@ static inline const char *tile_run(const tile *t, size_t index) {
     }
     return t->data + (ptrdiff_t)index * t->pitch;
 }
+
+/* Whether a contest left so many of a tile's examples open that counting in full is faster. */
+static inline bool too_many_open(const tile *t, size_t n_open) {
+    return n_open > t->n_examples / 8;
+}
+
+/* Runs of native cells to be copied as narrow labels. */
+typedef struct {
+    const char *runs[MAX_RUNS];
+    const char *next[MAX_RUNS]; /* what will be read after each; never dereferenced */
+    size_t n_runs;
+    size_t count;  /* in each run: enough to fill MAX_LANES bytes */
+    bvd_type type; /* no narrower than the labels, and not BVD_FLOAT16 */
+    ptrdiff_t stride;
+
+    /* Within the range of the cells' type, and no further apart than the labels' allows. For cells
+     * of over two bytes, see cell_bounds() in labels.c. */
+    int32_t low, high;
+    int32_t origin; /* subtracted from each cell */
+    char *to;
+    size_t pitch; /* bytes from one run's labels to the next's */
+} narrowing;
 
 /* The keys that a histogram covers. The length is a power of two, or 0 for none. */
 typedef struct {

@@ -116,3 +116,42 @@ def test_the_order_of_examples_and_models_changes_nothing(problem, ties):
         truth[order], rng.permuted(matrix[order], axis=1), model_axis=1, ties=ties
     )
     assert shuffled == bvd.decompose(truth, matrix, model_axis=1, ties=ties)
+
+
+def check_summary(truth, predictions, **options):
+    expected = bvd.reference.decompose(truth, predictions, **options).to_dict()
+    for instruction_set in INSTRUCTION_SETS:
+        with engine(instruction_set):
+            actual = bvd.decompose(truth, predictions, **options)
+        assert actual.to_dict() == pytest.approx(expected, abs=1e-12)
+
+
+@pytest.mark.parametrize("dtype", ["int32", "uint32", "int64", "float32", "float64"])
+@pytest.mark.parametrize("first", [0, -1, 300, -300])
+def test_labels_that_saturate_alike_stay_apart(dtype, first):
+    ends = [*around(2**7, 2**8, 2**15, 2**16, 2**23), 2**15 - 2, 2**16 - 2, 2**16 - 3]
+    if dtype == "int64":
+        ends += [*around(2**31, 2**32), 2**32 + 2**15]
+    if dtype == "uint32":
+        first, ends = abs(first), [*ends, 2**32 - 2]
+    else:
+        ends += [-end - 1 for end in ends]
+    truth, matrix = make_votes("uniform", 64, 9, 3)
+    for end in ends:
+        labels = np.array([first, end, end + 1], dtype)
+        check_summary(labels[truth], np.asfortranarray(labels[matrix]), ties="lowest")
+
+
+@pytest.mark.parametrize("order", "CF")
+@pytest.mark.parametrize("dtype", ["int16", "int64", "float32"])
+@pytest.mark.parametrize(("n_classes", "step"), [(3, 1), (10, 10), (255, 1), (256, 1), (300, 2)])
+def test_long_runs_are_looked_up_and_checked(n_classes, step, dtype, order):
+    labels = np.random.default_rng(0).permutation(n_classes) * step - 7
+    truth, matrix = make_votes("realistic", 333, 37, n_classes)
+    truth, matrix = labels[truth].astype(dtype), labels[matrix].astype(dtype, order=order)
+    check_summary(truth, matrix, labels=labels, ties="lowest")
+    for stray in {-8, -6, labels.max() + 1, labels.max() + 256} - {*labels}:
+        matrix[-1, -1] = stray
+        for instruction_set in INSTRUCTION_SETS:
+            with engine(instruction_set), pytest.raises(ValueError, match="not in labels"):
+                bvd.decompose(truth, matrix, labels=labels)

@@ -1,23 +1,30 @@
 /* Counts every class in one row, in time linear in the models. The method follows the
  * span of the row's labels, so memory never follows their size. */
 
+enum { MAX_PASSES = 64 };
+
 /* Several classes at a time, as they share the sum across the vector. */
-INLINE poll poll_each_class(row r, key_range keys, size_t width) {
-    poll votes = {0};
+INLINE poll poll_each_class(row r, key_range keys, uint64_t true_key, size_t width) {
     const size_t n_classes = (size_t)(keys.high - keys.low) + 1;
+    size_t counts[MAX_PASSES + STREAMS];
     for (size_t c = 0; c < n_classes; c += STREAMS) {
         const char *rows[STREAMS];
         vec labels[STREAMS];
-        size_t counts[STREAMS];
         UNROLL for (size_t k = 0; k < STREAMS; k++) {
             rows[k] = r.labels;
             labels[k] = splat((keys.low + c + k) ^ r.sign_bit, width);
         }
-        count_votes(rows, labels, STREAMS, r.n_models, counts, width);
-        UNROLL for (size_t k = 0; k < STREAMS; k++) {
-            if (c + k < n_classes) enter_close_rival(&votes, keys.low + c + k, counts[k]);
-        }
+        count_votes(rows, labels, STREAMS, r.n_models, counts + c, width);
     }
+
+    poll votes = {.true_votes = true_key - keys.low < n_classes ? counts[true_key - keys.low] : 0};
+    for (size_t c = 0; c < n_classes; c++) votes.top_votes = max_size(votes.top_votes, counts[c]);
+    uint64_t modes = 0;
+    for (size_t c = n_classes; c-- > 0;) {
+        modes = 2 * modes + (counts[c] == votes.top_votes);
+        votes.n_modes += modes & 1;
+    }
+    votes.lowest = keys.low + lowest_bit(modes);
     return votes;
 }
 
@@ -28,15 +35,16 @@ INLINE poll poll_all_classes_of_width(workspace *work, row r, uint64_t true_key,
         const key_range keys = find_range(r, width);
         const uint64_t span = keys.high - keys.low;
         /* Both in about half cycles. */
-        const size_t class_cost = r.n_models * width / 24 + 16;
+        const size_t pass_cost = 3 * r.n_models * width / (2 * VECTOR_BYTES) + 12;
         const size_t histogram_cost = 2 * r.n_models + 64;
-        const bool too_wide = span >= MAX_HISTOGRAM_SPAN || r.n_models > UINT32_MAX;
-        if (too_wide || (span + STREAMS) * class_cost < histogram_cost ||
+        if (span < MAX_PASSES && (span + STREAMS) * pass_cost < histogram_cost) {
+            work->window.length = 0;
+            return poll_each_class(r, keys, true_key, width);
+        }
+        if (span >= MAX_HISTOGRAM_SPAN || r.n_models > UINT32_MAX ||
             !open_window(work, r, keys, width)) {
             work->window.length = 0;
-            votes = too_wide ? poll_by_hashing(work, r, width) : poll_each_class(r, keys, width);
-            votes.true_votes = count_key(r, true_key, width);
-            break;
+            return poll_by_hashing(work, r, true_key, width);
         }
     }
     return votes;
@@ -76,6 +84,8 @@ INLINE void histogram_lanes(workspace *work, const tile *t, size_t width) {
 }
 
 INLINE void histogram_tile(workspace *work, const tile *t, size_t width) {
+    /* The last tile's window need not suit this one's labels. */
+    work->window.length = 0;
     if (!t->rows) {
         histogram_lanes(work, t, width);
         return;

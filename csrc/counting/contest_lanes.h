@@ -8,6 +8,7 @@ enum {
     BATCH_MODELS = BYTE_COUNTER_MAX / MODEL_GROUP * MODEL_GROUP,
     ELECTIONS = 2, /* at once, as each step waits for the last */
     ELECTION_PREFETCH_BYTES = 512,
+    GROUP_PREFETCH_BYTES = 1024, /* at least, of each stream */
 };
 
 typedef struct {
@@ -22,6 +23,11 @@ typedef struct {
     size_t true_votes;
     size_t rival_votes;
 } long_counts;
+
+/* In bytes. The last vector overlaps the one before it, rather than read past the tile. */
+INLINE size_t vector_start(size_t vector, size_t run_bytes) {
+    return min_size(vector * VECTOR_BYTES, run_bytes - VECTOR_BYTES);
+}
 
 /* A wrong rival costs a gather, which is dearer the more models there are. The models that
  * remain make whole groups. */
@@ -45,7 +51,7 @@ INLINE void count_vote(contest *c, vec label, size_t width) {
 
 /* Elects the rivals, and counts the electors' votes while they are still in the cache. */
 INLINE void open_contests(const tile *t, contest *contests, size_t n_vectors, size_t width) {
-    const size_t n_electors = count_electors(t);
+    const size_t n_electors = count_electors(t), run_bytes = t->n_examples * width;
     const char *runs[MAX_ELECTORS], *const truths = t->truth;
     for (size_t j = 0; j < n_electors; j++) runs[j] = tile_run(t, j);
 
@@ -54,7 +60,7 @@ INLINE void open_contests(const tile *t, contest *contests, size_t n_vectors, si
         vec leads[ELECTIONS] = {0};
         size_t at[ELECTIONS];
         UNROLL for (size_t k = 0; k < ELECTIONS; k++) {
-            at[k] = min_size(v + k, n_vectors - 1) * VECTOR_BYTES;
+            at[k] = vector_start(v + k, run_bytes);
             const vec truth = load(truths + at[k]);
             c[k] = (contest){.truth = truth, .rival = ~truth};
         }
@@ -71,20 +77,20 @@ INLINE void open_contests(const tile *t, contest *contests, size_t n_vectors, si
             }
         }
         UNROLL for (size_t k = 0; k < ELECTIONS; k++)
-            contests[at[k] / VECTOR_BYTES] = c[k];
+            contests[min_size(v + k, n_vectors - 1)] = c[k];
     }
 }
 
 /* Streams a group of models past the contests. The processor is slow to notice new streams,
  * so this fetches the next models meanwhile: after the last, the next tile's first. */
 INLINE void count_group(const tile *t, contest *contests, size_t n_vectors, size_t first,
-                        size_t width) {
+                        size_t n_ahead, size_t width) {
+    const size_t run_bytes = t->n_examples * width;
     const char *runs[MODEL_GROUP], *next[MODEL_GROUP];
     UNROLL for (size_t k = 0; k < MODEL_GROUP; k++) {
-        const size_t j = first + k + MODEL_GROUP;
+        const size_t j = first + k + n_ahead;
         runs[k] = tile_run(t, first + k);
-        next[k] = j < t->n_models ? tile_run(t, j)
-                                  : tile_run(t, j - t->n_models) + n_vectors * VECTOR_BYTES;
+        next[k] = j < t->n_models ? tile_run(t, j) : tile_run(t, j - t->n_models) + run_bytes;
     }
     for (size_t v = 0; v < n_vectors; v++) {
         if (starts_line(v)) {
@@ -93,7 +99,7 @@ INLINE void count_group(const tile *t, contest *contests, size_t n_vectors, size
         }
         contest c = contests[v];
         UNROLL for (size_t k = 0; k < MODEL_GROUP; k++) {
-            count_vote(&c, load(runs[k] + v * VECTOR_BYTES), width);
+            count_vote(&c, load(runs[k] + vector_start(v, run_bytes)), width);
         }
         contests[v].true_votes = c.true_votes;
         contests[v].rival_votes = c.rival_votes;
@@ -102,8 +108,11 @@ INLINE void count_group(const tile *t, contest *contests, size_t n_vectors, size
 
 INLINE void count_batch(const tile *t, contest *contests, size_t n_vectors, size_t start,
                         size_t stop, size_t width) {
+    const size_t n_groups = (GROUP_PREFETCH_BYTES - 1) / (t->n_examples * width) + 1;
+    const size_t n_ahead = min_size(n_groups * MODEL_GROUP, t->n_models);
+    const tile source = *t; /* a copy that the stores cannot alias */
     for (size_t j = start; j < stop; j += MODEL_GROUP) {
-        count_group(t, contests, n_vectors, j, width);
+        count_group(&source, contests, n_vectors, j, n_ahead, width);
     }
 }
 
@@ -122,38 +131,64 @@ OUT_OF_LINE void contest_gathered(workspace *work, const tile *t, size_t index) 
     WITH_WIDTH(type_width(t->type), contest_gathered_of_width, work, t, index);
 }
 
+/* The lanes of a vector that do not repeat the one before it. */
+INLINE vec new_lanes(size_t vector, size_t run_bytes) {
+    return ~first_bytes(vector * VECTOR_BYTES - vector_start(vector, run_bytes));
+}
+
+INLINE vec settled_lanes(const contest *c, size_t n_models) {
+    const vec uncounted = splat(n_models, 1) - c->true_votes - c->rival_votes;
+    return (vec)(uncounted < max_bytes(c->true_votes, c->rival_votes));
+}
+
+INLINE lane_polls poll_contest(const contest *c, vec order, size_t width) {
+    const vec tied = equal(c->true_votes, c->rival_votes, 1);
+    const vec rival_wins = choose(tied, less_signed(c->rival ^ order, c->truth ^ order, width),
+                                  (vec)(c->rival_votes > c->true_votes));
+    return (lane_polls){
+        .true_votes = c->true_votes,
+        .top_votes = max_bytes(c->true_votes, c->rival_votes),
+        .n_modes = 1 - tied,
+        .lowest = choose(rival_wins, c->rival, c->truth),
+    };
+}
+
 INLINE size_t contest_in_bytes(workspace *work, const tile *t, contest *contests, size_t n_vectors,
                                size_t width) {
-    count_batch(t, contests, n_vectors, count_electors(t), t->n_models, width);
+    const size_t n_models = t->n_models, run_bytes = t->n_examples * width;
+    count_batch(t, contests, n_vectors, count_electors(t), n_models, width);
 
-    const vec n_models = splat(t->n_models, 1), order = signed_order(t->type, width);
-    lane_totals sums = {0};
-    size_t n_slow = 0;
+    vec_u64 open_bytes = {0};
     for (size_t v = 0; v < n_vectors; v++) {
-        const contest c = contests[v];
-        const size_t index = v * VECTOR_BYTES / width;
-        const vec tied = equal(c.true_votes, c.rival_votes, 1);
-        const vec rival_wins = choose(tied, less_signed(c.rival ^ order, c.truth ^ order, width),
-                                      (vec)(c.rival_votes > c.true_votes));
-        const lane_polls polls = {
-            .true_votes = c.true_votes,
-            .top_votes = max_bytes(c.true_votes, c.rival_votes),
-            .n_modes = 1 - tied,
-            .lowest = choose(rival_wins, c.rival, c.truth),
-        };
-        const vec settled = (vec)(n_models - c.true_votes - c.rival_votes < polls.top_votes);
-        record_lanes(work, &sums, c.truth, polls, settled, needs_lowest(work), t->n_models, width);
-        for (uint64_t open = lane_bits(~settled, width); open; open &= open - 1, n_slow++) {
-            contest_gathered(work, t, index + lowest_bit(open) / width);
+        open_bytes +=
+            sum_bytes(new_lanes(v, run_bytes) & ~settled_lanes(&contests[v], n_models) & 1);
+    }
+    const size_t n_open = sum_lanes(open_bytes) / width;
+    if (too_many_open(t, n_open)) return n_open;
+
+    const vec order = signed_order(t->type, width);
+    lane_totals sums = {0};
+    for (size_t v = 0; v < n_vectors; v++) {
+        const contest *c = &contests[v];
+        const vec wanted = new_lanes(v, run_bytes), settled = settled_lanes(c, n_models);
+        record_lanes(work, &sums, c->truth, poll_contest(c, order, width), wanted & settled,
+                     needs_lowest(work), n_models, width);
+        for (uint64_t open = lane_bits(wanted & ~settled, width); open; open &= open - 1) {
+            contest_gathered(work, t, (vector_start(v, run_bytes) + lowest_bit(open)) / width);
         }
     }
-    fold_lanes(work, &sums, n_vectors * VECTOR_BYTES / width - n_slow, t->n_models, width);
-    return n_slow;
+    fold_lanes(work, &sums, t->n_examples - n_open, n_models, width);
+    return n_open;
+}
+
+INLINE bool is_settled_by(long_counts counts, size_t n_models) {
+    return n_models - counts.true_votes - counts.rival_votes <
+           max_size(counts.true_votes, counts.rival_votes);
 }
 
 INLINE size_t contest_in_batches(workspace *work, const tile *t, contest *contests,
                                  size_t n_vectors, size_t width) {
-    const size_t lanes = VECTOR_BYTES / width;
+    const size_t lanes = VECTOR_BYTES / width, n = t->n_examples;
     long_counts *counts = (long_counts *)(contests + n_vectors);
     memset(counts, 0, n_vectors * lanes * sizeof *counts);
     /* The first batch starts with the electors' votes in its counters. */
@@ -169,27 +204,35 @@ INLINE size_t contest_in_batches(workspace *work, const tile *t, contest *contes
         }
     }
 
-    const uint64_t sign = sign_bit(t->type);
-    size_t n_slow = 0;
-    for (size_t i = 0; i < n_vectors * lanes; i++) {
-        const char *rival = (const char *)&contests[i / lanes].rival + i % lanes * width;
-        const uint64_t true_key = read_true_key(t, i, width);
-        poll votes = open_poll(true_key, counts[i].true_votes);
-        enter_close_rival(&votes, read_code(rival, width) ^ sign, counts[i].rival_votes);
-        if (is_settled(&votes, t->n_models - counts[i].true_votes - counts[i].rival_votes)) {
-            record(work, true_key, votes);
-        } else {
-            contest_gathered(work, t, i);
-            n_slow++;
-        }
+    const size_t whole = n / lanes * lanes, overlap = n_vectors * lanes - n;
+    size_t n_open = 0;
+    for (size_t i = 0; i < n; i++) {
+        n_open += !is_settled_by(counts[i < whole ? i : i + overlap], t->n_models);
     }
-    return n_slow;
+    if (too_many_open(t, n_open)) return n_open;
+
+    const uint64_t sign = sign_bit(t->type);
+    for (size_t i = 0; i < n; i++) {
+        const size_t place = i < whole ? i : i + overlap;
+        if (!is_settled_by(counts[place], t->n_models)) {
+            contest_gathered(work, t, i);
+            continue;
+        }
+        const char *rival = (const char *)&contests[place / lanes].rival + place % lanes * width;
+        const uint64_t true_key = read_true_key(t, i, width);
+        poll votes = open_poll(true_key, counts[place].true_votes);
+        enter_close_rival(&votes, read_code(rival, width) ^ sign, counts[place].rival_votes);
+        record(work, true_key, votes);
+    }
+    return n_open;
 }
 
 INLINE size_t contest_lanes(workspace *work, const tile *t, size_t width) {
-    const size_t lanes = VECTOR_BYTES / width, n_vectors = t->n_examples / lanes;
-    for (size_t i = n_vectors * lanes; i < t->n_examples; i++) contest_gathered(work, t, i);
-    if (!n_vectors) return 0;
+    const size_t lanes = VECTOR_BYTES / width, n_vectors = round_up(t->n_examples, lanes) / lanes;
+    if (t->n_examples < lanes) {
+        for (size_t i = 0; i < t->n_examples; i++) contest_gathered(work, t, i);
+        return 0;
+    }
 
     const bool in_bytes = t->n_models <= BYTE_COUNTER_MAX;
     const size_t state_bytes = sizeof(contest) + (in_bytes ? 0 : lanes * sizeof(long_counts));

@@ -19,8 +19,8 @@ INLINE bool fill_hash_table(hash_slot *slots, size_t bits, row r, size_t width) 
     return n_classes <= mask / 2;
 }
 
-INLINE poll poll_by_hashing(workspace *work, row r, size_t width) {
-    poll votes = {0};
+INLINE poll poll_by_hashing(workspace *work, row r, uint64_t true_key, size_t width) {
+    poll votes = {.true_votes = count_key(r, true_key, width)};
     /* A very long row starts small, so that memory follows its classes instead. */
     size_t bits = 1;
     while (bits < 15 && (size_t)1 << bits < 4 * r.n_models) bits++;

@@ -76,6 +76,18 @@ typedef struct {
     } while (0)
 
 INLINE key_range find_range(row r, size_t width) {
+    /* Left to itself, the compiler ends a row of bytes with a long scalar loop. */
+    vec extremes[2];
+    if (width == 1) {
+        const vec sign = splat(r.sign_bit, 1);
+        vec low = load(r.labels + r.n_models - VECTOR_BYTES) ^ sign, high = low;
+        for (size_t at = 0; at + VECTOR_BYTES < r.n_models; at += VECTOR_BYTES) {
+            low = min_bytes(low, load(r.labels + at) ^ sign);
+            high = max_bytes(high, load(r.labels + at) ^ sign);
+        }
+        extremes[0] = low, extremes[1] = high;
+        r = (row){(const char *)extremes, sizeof extremes, 0};
+    }
     switch (width) {
     case 1: FIND_RANGE(uint8_t);
     case 2: FIND_RANGE(uint16_t);

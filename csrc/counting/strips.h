@@ -1,72 +1,7 @@
-/* Counts a "strip" at a time: a vector of examples for each model. This has no branch and
- * ignores the number of classes, so it is the fastest way for few models, and for a moderate
- * number whose votes scatter. */
+/* Counts a tile by strips. That is the fastest way for few models, and for a moderate number whose
+ * votes scatter. */
 
-enum {
-    MAX_PAIRED_MODELS = 20, /* sorting is faster for more */
-    PAIR_BLOCK = 4,         /* models compared with each vector that is loaded */
-    /* Room for whole pieces and blocks, and for the sort's padding. */
-    STRIP_LENGTH = BYTE_COUNTER_MAX + 1,
-};
-
-/* earlier[j] counts the models before j that agree with it. */
-INLINE void count_by_pairs(const vec *strip, size_t n_models, vec *earlier, size_t width) {
-    for (size_t block = 0; block < n_models; block += PAIR_BLOCK) {
-        vec labels[PAIR_BLOCK], counts[PAIR_BLOCK];
-        UNROLL for (size_t j = 0; j < PAIR_BLOCK; j++) {
-            labels[j] = strip[min_size(block + j, n_models - 1)];
-            counts[j] = (vec){0};
-            UNROLL for (size_t k = 0; k < j; k++)
-                counts[j] = count_equal(counts[j], labels[j], labels[k], width);
-        }
-        for (size_t k = 0; k < block; k++) {
-            UNROLL for (size_t j = 0; j < PAIR_BLOCK; j++) {
-                counts[j] = count_equal(counts[j], labels[j], strip[k], width);
-            }
-        }
-        UNROLL for (size_t j = 0; j < PAIR_BLOCK; j++)
-            earlier[block + j] = counts[j];
-    }
-}
-
-INLINE void count_by_sorting(vec *strip, size_t n_models, vec *earlier, size_t width) {
-    sort_lanes(strip, n_models, width);
-    vec run = earlier[0] = (vec){0};
-    for (size_t j = 1; j < n_models; j++) {
-        run = earlier[j] = (run + 1) & equal(strip[j], strip[j - 1], width);
-    }
-}
-
-INLINE lane_polls poll_strip(vec *strip, size_t n_models, vec truth, bool find_lowest, vec order,
-                             size_t width) {
-    /* It reaches the top count, less one, exactly once for each most voted class. */
-    vec earlier[STRIP_LENGTH];
-    if (n_models <= MAX_PAIRED_MODELS) {
-        count_by_pairs(strip, n_models, earlier, width);
-    } else {
-        count_by_sorting(strip, n_models, earlier, width);
-    }
-
-    lane_polls polls = {0};
-    vec most = {0};
-    for (size_t j = 0; j < n_models; j++) {
-        polls.true_votes = count_equal(polls.true_votes, strip[j], truth, width);
-        most = max_bytes(most, earlier[j]);
-    }
-    polls.top_votes = most + 1;
-    for (size_t j = 0; j < n_models; j++)
-        polls.n_modes = count_equal(polls.n_modes, earlier[j], most, 1);
-    if (find_lowest) {
-        vec lowest = max_signed(width);
-        for (size_t j = 0; j < n_models; j++) {
-            const vec label = strip[j] ^ order;
-            const vec lower = equal(earlier[j], most, 1) & less_signed(label, lowest, width);
-            lowest = choose(lower, label, lowest);
-        }
-        polls.lowest = lowest ^ order;
-    }
-    return polls;
-}
+enum { STRIP_PREFETCH_BYTES = 512 };
 
 /* Copies one example of either layout, putting its labels `step` bytes apart. */
 INLINE void gather_example(const tile *t, size_t index, char *restrict to, size_t step,
@@ -108,7 +43,10 @@ INLINE void count_whole_strips(workspace *work, const tile *t, size_t n_models, 
                 transpose_pieces(data + (ptrdiff_t)i * pitch + j * width, pitch, strip + j, width);
             }
         } else {
-            for (size_t j = 0; j < n_models; j++) strip[j] = load(models[j] + i * width);
+            for (size_t j = 0; j < n_models; j++) {
+                prefetch(models[j], i * width + STRIP_PREFETCH_BYTES);
+                strip[j] = load(models[j] + i * width);
+            }
         }
         const vec truth = load(truths + i * width);
         const lane_polls polls = poll_strip(strip, n_models, truth, find_lowest, order, width);
@@ -150,6 +88,7 @@ INLINE void count_strips_of_layout(workspace *work, const tile *t, size_t n_mode
 
 INLINE void count_strips_of_width(workspace *work, const tile *t, size_t width) {
     /* A constant count and pitch keep a short strip in registers. */
+    _Static_assert(MAX_UNROLLED_MODELS == 5, "a case for each");
     const bool has_gaps = t->rows && t->pitch != (ptrdiff_t)(t->n_models * width);
     switch (has_gaps ? 0 : t->n_models) {
     case 2: count_strips_of_layout(work, t, 2, 2 * (ptrdiff_t)width, width); break;

@@ -31,3 +31,14 @@ INLINE vec join_pieces(const void *const *from) { return load(from[0]); }
 
 INLINE vec interleave_low(vec a, vec b, size_t width) { return ZIP(vzip1q, a, b, width); }
 INLINE vec interleave_high(vec a, vec b, size_t width) { return ZIP(vzip2q, a, b, width); }
+
+INLINE vec pack_halves(vec a, vec b, size_t width) {
+    if (width == 8) return (vec)vqmovn_high_s64(vqmovn_s64((int64x2_t)a), (int64x2_t)b);
+    if (width == 4) return (vec)vqmovn_high_s32(vqmovn_s32((int32x4_t)a), (int32x4_t)b);
+    return (vec)vuzp1q_u8((uint8x16_t)a, (uint8x16_t)b);
+}
+
+#define HAS_BYTE_SHUFFLE
+INLINE vec shuffle_piece(const void *piece, vec indices) {
+    return (vec)vqtbl1q_u8((uint8x16_t)load(piece), (uint8x16_t)indices);
+}

@@ -38,3 +38,24 @@ INLINE vec interleave_low(vec a, vec b, size_t width) { return interleave_from(0
 INLINE vec interleave_high(vec a, vec b, size_t width) {
     return interleave_from(VECTOR_BYTES / 2, a, b, width);
 }
+
+INLINE int16_t saturate(int64_t value) {
+    return (int16_t)(value < INT16_MIN ? INT16_MIN : value > INT16_MAX ? INT16_MAX : value);
+}
+
+#define PACK(wide, half, count)                                                             \
+    do {                                                                                    \
+        half packed = {0};                                                                  \
+        for (size_t i = 0; i < count; i++) {                                                \
+            packed[i] = saturate(((wide)a)[i]), packed[count + i] = saturate(((wide)b)[i]); \
+        }                                                                                   \
+        return (vec)packed;                                                                 \
+    } while (0)
+
+INLINE vec pack_halves(vec a, vec b, size_t width) {
+    switch (width) {
+    case 2: PACK(vec_i16, vec, 8);
+    case 4: PACK(vec_i32, vec_i16, 4);
+    default: PACK(vec_i64, vec_i32, 2);
+    }
+}

@@ -52,6 +52,7 @@ INLINE void merge_strided(vec *v, size_t count, size_t stride, bool mirrored, si
     }
 }
 
+/* `v` needs room for `count` rounded up to a power of two. */
 INLINE void sort_lanes_of_width(vec *v, size_t count, size_t width) {
     size_t length = SORT_BLOCK;
     while (length < count) length *= 2;
@@ -78,11 +79,6 @@ INLINE void sort_lanes_of_width(vec *v, size_t count, size_t width) {
         /* This may repeat a stage or two, which changes nothing. */
         merge_strided(v, count, 1, false, width);
     }
-}
-
-/* `v` needs room for `count` rounded up to a power of two. */
-OUT_OF_LINE void sort_lanes(vec *v, size_t count, size_t width) {
-    WITH_WIDTH(width, sort_lanes_of_width, v, count);
 }
 
 OUT_OF_LINE void sort_doubles(vec *v, size_t count) { sort_lanes_of_width(v, count, OF_DOUBLES); }

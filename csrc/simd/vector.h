@@ -43,6 +43,7 @@ typedef int32_t vec_i32 __attribute__((vector_size(VECTOR_BYTES)));
 typedef int64_t vec_i64 __attribute__((vector_size(VECTOR_BYTES)));
 typedef float floats __attribute__((vector_size(VECTOR_BYTES)));
 typedef double real __attribute__((vector_size(VECTOR_BYTES)));
+typedef uint16_t vec_u16 __attribute__((vector_size(VECTOR_BYTES)));
 typedef uint32_t vec_u32 __attribute__((vector_size(VECTOR_BYTES)));
 typedef uint64_t vec_u64 __attribute__((vector_size(VECTOR_BYTES)));
 
@@ -54,6 +55,8 @@ INLINE vec load(const void *from) {
     return v;
 }
 
+INLINE void store(void *to, vec v) { memcpy(to, &v, sizeof v); }
+
 /* Each platform gives these:
  *   min_bytes(a, b), max_bytes(a, b), min_int16(a, b), max_int16(a, b)
  *                            of each pair of unsigned bytes, or of signed 16-bit lanes
@@ -63,7 +66,12 @@ INLINE vec load(const void *from) {
  *   byte_bits(mask)          bit i is set if byte i is
  *   join_pieces(from)        a vector of the pieces at N_PIECES addresses
  *   interleave_low(a, b, width), interleave_high(a, b, width)
- *                            a0 b0 a1 b1 ... from one half of each piece */
+ *                            a0 b0 a1 b1 ... from one half of each piece
+ * For counting, which takes vectors of up to 32 bytes:
+ *   pack_halves(a, b, width) a's signed lanes and then b's, at half the width. From 2 bytes they
+ *                            must be 0 to 255. From more, those not below 32,767 in size stay so.
+ *   shuffle_piece(piece, indices), if HAS_BYTE_SHUFFLE is defined
+ *                            the piece's byte at each index, or 0 beyond the piece */
 #if defined(__SSE2__)
 #include "x86.h"
 #elif defined(__aarch64__) && defined(__ARM_NEON) && defined(__AARCH64EL__)

@@ -83,3 +83,23 @@ INLINE vec interleave_high(vec a, vec b, size_t width) {
                  : width == 4 ? NATIVE(unpackhi_epi32, a, b)
                               : NATIVE(unpackhi_epi64, a, b));
 }
+
+#if VECTOR_BYTES <= 32
+INLINE vec pack_halves(vec a, vec b, size_t width) {
+    const native by_piece = width == 2 ? NATIVE(packus_epi16, a, b) : NATIVE(packs_epi32, a, b);
+#if VECTOR_BYTES == 16
+    return (vec)by_piece;
+#else
+    return (vec)_mm256_permute4x64_epi64(by_piece, _MM_SHUFFLE(3, 1, 2, 0));
+#endif
+}
+#endif
+
+#if VECTOR_BYTES == 32
+#define HAS_BYTE_SHUFFLE
+INLINE vec shuffle_piece(const void *piece, vec indices) {
+    /* An index gives 0 if its top bit is set, as this sum's is beyond the piece. */
+    const native marked = NATIVE(adds_epu8, indices, _mm256_set1_epi8(128 - PIECE_BYTES));
+    return (vec)NATIVE(shuffle_epi8, _mm256_broadcastsi128_si256(load_piece(piece)), marked);
+}
+#endif

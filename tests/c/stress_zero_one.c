@@ -29,7 +29,7 @@ static problem make_problem(void) {
     static const size_t examples[] = {1, 2, 7, 16, 31, 33, 64, 65, 130, 700, 4097, 9000};
     static const size_t models[] = {1,  2,  3,  4,  5,  8,  9,   11,  13,  17,  24,  25,
                                     33, 40, 41, 64, 72, 73, 100, 255, 256, 257, 600, 17000};
-    static const size_t classes[] = {1, 2, 3, 5, 30, 200, 5000, 200000};
+    static const size_t classes[] = {1, 2, 3, 5, 10, 17, 30, 200, 256, 5000, 40000, 200000};
     problem p = {.m = PICK(models), .type = PICK(TYPES)};
     do p.n = PICK(examples);
     while (p.n * p.m > 600000);
@@ -39,8 +39,10 @@ static problem make_problem(void) {
     if (k > room) k = (size_t)room;
     const bool spread = below(3) == 0 && p.type.type != BVD_FLOAT32;
     const uint64_t step = spread ? room / k : 1;
-    const uint64_t first =
-        spread || below(2) || k > (uint64_t)p.type.high ? (uint64_t)p.type.low : 0;
+    const bool from_low = spread || below(3) == 0 || k > (uint64_t)p.type.high;
+    const uint64_t first = from_low                      ? (uint64_t)p.type.low
+                           : p.type.low && below(3) == 0 ? -(k / 2)
+                                                         : 0;
 
     p.truth = malloc(p.n * sizeof *p.truth);
     p.votes = malloc(p.n * p.m * sizeof *p.votes);
@@ -82,21 +84,52 @@ static bvd_column make_column(const int64_t *labels, size_t step, size_t n, type
 
 /* Returns the memory to free. */
 static char *make_matrix(const problem *p, bvd_input *in) {
-    const size_t gap = below(4) ? 0 : below(5), skip = below(8) ? 1 : 2, offset = below(2);
+    const size_t gap = below(4) ? 0 : below(5), skip = below(6) ? 1 : 2 + below(2),
+                 offset = below(2);
     const bool by_rows = below(2), byte_swapped = below(8) == 0, reversed = below(8) == 0;
     const size_t inner = p->type.width * skip, outer = inner * ((by_rows ? p->m : p->n) + gap);
     const size_t example_step = by_rows ? outer : inner, model_step = by_rows ? inner : outer;
     const size_t last_example = (p->n - 1) * example_step;
     char *memory = calloc(offset + last_example + (p->m - 1) * model_step + p->type.width, 1);
-    char *data = memory + offset + (reversed ? last_example : 0);
+    const bool models_reversed = below(8) == 0;
+    char *data = memory + offset + (reversed ? last_example : 0) +
+                 (models_reversed ? (p->m - 1) * model_step : 0);
+    const ptrdiff_t model_stride = models_reversed ? -(ptrdiff_t)model_step : (ptrdiff_t)model_step;
     const ptrdiff_t stride = reversed ? -(ptrdiff_t)example_step : (ptrdiff_t)example_step;
     for (size_t cell = 0; cell < p->n * p->m; cell++) {
-        char *to = data + (ptrdiff_t)(cell / p->m) * stride + cell % p->m * model_step;
+        char *to =
+            data + (ptrdiff_t)(cell / p->m) * stride + (ptrdiff_t)(cell % p->m) * model_stride;
         store(to, p->votes[cell], p->type, byte_swapped);
     }
     in->predictions.matrix = (bvd_column){data, p->type.type, stride, .byte_swapped = byte_swapped};
-    in->predictions.model_stride = (ptrdiff_t)model_step;
+    in->predictions.model_stride = model_stride;
     return memory;
+}
+
+/* Renames the labels through a table, if they lie close enough together. Its entries that no label
+ * uses are unreadable. Returns the memory to free. */
+static int32_t *add_lookup(const problem *p, bvd_input *in, bvd_column *columns) {
+    const size_t n_cells = p->n * (p->m + 1);
+    int64_t low = INT64_MAX, high = INT64_MIN;
+    for (size_t cell = 0; cell < n_cells; cell++) {
+        const int64_t label = cell < p->n ? p->truth[cell] : p->votes[cell - p->n];
+        low = label < low ? label : low, high = label > high ? label : high;
+    }
+    if (low < -100000 || high > 100000) return NULL;
+
+    low -= (int64_t)below(3);
+    const size_t length = (size_t)(high - low) + 1, n_names = 1 + below(2 * length);
+    const size_t turn = below(n_names);
+    int32_t *table = memset(malloc(length * sizeof *table), -1, length * sizeof *table);
+    for (size_t cell = 0; cell < n_cells; cell++) {
+        int64_t *label = cell < p->n ? &p->truth[cell] : &p->votes[cell - p->n];
+        const size_t index = (size_t)(*label - low);
+        *label = table[index] = (int32_t)((7 * index + turn) % n_names);
+    }
+    const bvd_lookup lookup = {table, (int32_t)low, (uint32_t)length};
+    in->truth.lookup = in->predictions.matrix.lookup = lookup;
+    for (size_t j = 0; columns && j < p->m; j++) columns[j].lookup = lookup;
+    return table;
 }
 
 /* ---- The naive count --------------------------------------------------- */
@@ -183,6 +216,21 @@ static void check_summary(const bvd_input *in, bvd_ties ties, bvd_isa isa, const
     CHECK(summary.n_examples == n && summary.n_ties == n_ties);
 }
 
+/* The labels are accepted exactly if they all lie within the classes. */
+static void check_classes(const problem *p, bvd_input in, bvd_isa isa) {
+    int64_t low = 0, high = 0;
+    for (size_t cell = 0; cell < p->n * (p->m + 1); cell++) {
+        const int64_t label = cell < p->n ? p->truth[cell] : p->votes[cell - p->n];
+        low = label < low ? label : low, high = label > high ? label : high;
+    }
+    in.n_classes = (size_t)high + (!high || below(2));
+    bvd_tally *tally;
+    CHECK(bvd_tally_new(&in, BVD_TIES_AVERAGE, isa, &tally) == BVD_OK);
+    const bool fits = low >= 0 && (size_t)high < in.n_classes;
+    CHECK(bvd_tally_add(tally, 0, p->n) == (fits ? BVD_OK : BVD_UNREADABLE_LABEL));
+    bvd_tally_free(tally);
+}
+
 static void check_problem(void) {
     const problem p = make_problem();
     const type_info int64 = TYPES[BVD_INT64];
@@ -196,6 +244,7 @@ static void check_problem(void) {
         columns[j] = make_column(p.votes + j, p.m, p.n, mixed && j % 2 ? int64 : p.type);
     }
     in.predictions.columns = columns;
+    int32_t *table = below(3) ? NULL : add_lookup(&p, &in, columns);
 
     terms *expected = malloc(p.n * sizeof *expected);
     for (size_t i = 0; i < p.n; i++) {
@@ -207,10 +256,11 @@ static void check_problem(void) {
     for (bvd_isa isa = BVD_ISA_BASELINE; isa <= BVD_ISA_AVX512; isa++) {
         if (!bvd_isa_supported(isa)) continue;
         check_summary(&in, ties, isa, expected);
+        check_classes(&p, in, isa);
         check_examples(&in, ties, isa, expected, fits_int32);
     }
 
     for (size_t j = 0; columns && j < p.m; j++) free((void *)columns[j].data);
-    void *arrays[] = {columns, matrix, (void *)in.truth.data, expected, p.truth, p.votes};
+    void *arrays[] = {columns, matrix, table, (void *)in.truth.data, expected, p.truth, p.votes};
     for (size_t a = 0; a < LENGTH(arrays); a++) free(arrays[a]);
 }
