@@ -222,6 +222,13 @@ CASES = [
     case("cut gzip", gzip.compress(MANY.encode())[:-9], "", "a is cut short"),
     case("cut Parquet", pd.DataFrame({"y": [1], "a": [1]}).to_parquet()[:-5], "", "a is cut short"),
     case("four axes", npy(np.ones((2, 2, 2, 2))), "", "(2, 2, 2, 2)", "three axes"),
+    case(
+        "a flipped bit",
+        zipped(y_npy=npy(np.arange(3))).replace(b"\2" + bytes(7), b"\3" + bytes(7)),
+        "",
+        "damaged",
+        "CRC",
+    ),
     case("complex", npy(np.ones(2, complex)), "", "complex128"),
     case(
         "Weka's confidence",

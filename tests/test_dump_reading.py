@@ -227,6 +227,14 @@ def test_a_row_per_model_may_be_very_long():
     pd.DataFrame(models, index=list("abcd")).to_csv("named.csv")
     assert cells("bare.csv", truth="y.npy")[1] == models.T.tolist()
     assert cells("named.csv", truth="y.npy")[1] == models.T.tolist()
+    rows = [
+        f'"{name}",{",".join(map(str, row))},' for name, row in zip("abcd", models / 2, strict=True)
+    ]
+    save("quoted.csv", "\r\n".join(rows))
+    assert (
+        cells("quoted.csv", truth="y.npy", id_column=1, model_axis=0, loss="squared")[1]
+        == (models.T / 2).tolist()
+    )
     assert bvd.read_dump("named.csv", truth="y.npy").model_names == list("abcd")
 
 
@@ -261,6 +269,26 @@ def test_lengths_tell_a_header_in_files_of_one_column():
     assert cells(files, truth=save("y.txt", "0\n0\n1\n")) == ([0, 1], [[1, 1], [0, 1]])
     files = [save("a.txt", "bert\ncat\ndog\n"), save("b.txt", "dog\ndog\n")]
     assert cells(files, truth=save("y.txt", "cat\ndog\n"))[1] == [["cat", "dog"], ["dog", "dog"]]
+
+
+@pytest.mark.parametrize(
+    ("suffix", "values", "loss"),
+    [(".csv", [0, 1, 1], None), (".txt", [2, 1, 1], None), (".txt", [0.5, 0.0, 2.5], "squared")],
+)
+def test_a_0_above_every_file_needs_a_word_from_the_user(suffix, values, loss):
+    files = [name + suffix for name in ("a", "b", "y_true")]
+    for name in files:
+        pd.Series(values).to_csv(name, index=False)
+    for paths in (files, files[1:]):
+        with pytest.raises(ValueError, match=r"'0' on line 1, could be a header or data"):
+            bvd.read_dump(paths, loss=loss)
+        assert cells(paths, loss=loss, header=True)[0] == values
+        assert cells(paths, loss=loss, header=False)[0] == [0, *values]
+
+
+def test_a_first_0_is_data_in_plain_text_that_has_it_again():
+    files = [save(name, "0\n1\n0\n") for name in ("a.txt", "b.txt", "gold.txt")]
+    assert cells(files)[0] == [0, 1, 0]
 
 
 @pytest.mark.parametrize("word", ["y", "key", "true", "model", "#1", "None"])

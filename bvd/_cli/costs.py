@@ -10,12 +10,11 @@ from numpy.typing import NDArray
 import bvd
 from bvd._dumps.errors import DumpError, listed, quoted
 from bvd._dumps.formats import open_sheet
-from bvd._dumps.labels import Label
 from bvd._dumps.numbers import as_numbers
 from bvd._dumps.options import Options
 from bvd._dumps.reader import Reader
 from bvd._dumps.sheet import Want
-from bvd._dumps.spelling import number_in, tidy
+from bvd._dumps.spelling import Label, number_in, tidy
 from bvd._inputs.cells import first_true
 
 _LAYOUT = (
@@ -54,7 +53,7 @@ def _read_table(path: str, options: Options) -> tuple[NDArray[Any], list[str], l
     sheet = open_sheet(path, options, header=False, is_alone=True)
     if sheet.has_header:
         raise DumpError(f"{path} is no table of text or array of numbers. {_LAYOUT}")
-    cells = sheet.read_whole({"predictions": Want(list(range(len(sheet.names))), "keys")})
+    cells = sheet.read_whole({"predictions": Want(range(len(sheet.names)), "keys")})
     grid = cells["predictions"]
     is_array = grid.values.ndim == 3
     grid = grid[:, 0] if is_array else grid

@@ -8,15 +8,18 @@ from typing import IO, Any
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
-from pyarrow import csv
 
 import bvd
 from bvd._cli.output import table_format, writing
 from bvd._cli.report import SEPARATORS, inert
-from bvd._dumps import arrow
+from bvd._dumps import arrow, strings
 from bvd._dumps.grid import Grid
 from bvd._dumps.keys import to_array
 from bvd._dumps.reader import Examples
+from bvd._dumps.sheet import map_in_order
+
+# To spell the numbers is most of the work, and each thread takes this many rows at a time.
+_PIECE_ROWS = 8192
 
 Sink = Callable[[pa.RecordBatch], None]
 
@@ -40,12 +43,22 @@ def example_writer(path: str) -> Iterator[Callable[[Examples, bvd.ExampleDecompo
 
 @contextmanager
 def _csv_sink(file: IO[bytes], separator: str) -> Iterator[Sink]:
-    options = csv.WriteOptions(delimiter=separator)
+    from pyarrow import csv
+
+    has_header = False
+
+    def as_text(batch: pa.RecordBatch) -> pa.Buffer:
+        text = pa.BufferOutputStream()
+        options = csv.WriteOptions(delimiter=separator, include_header=not len(batch))
+        columns = [_inert(each) if each.type == pa.string() else each for each in batch.columns]
+        csv.write_csv(pa.RecordBatch.from_arrays(columns, batch.schema.names), text, options)
+        return text.getvalue()
 
     def write(batch: pa.RecordBatch) -> None:
-        columns = [_inert(each) if each.type == pa.string() else each for each in batch.columns]
-        csv.write_csv(pa.RecordBatch.from_arrays(columns, batch.schema.names), file, options)
-        options.include_header = False
+        nonlocal has_header
+        pieces = [batch.slice(start, _PIECE_ROWS) for start in range(0, len(batch), _PIECE_ROWS)]
+        file.writelines(map_in_order(as_text, pieces if has_header else [batch[:0], *pieces]))
+        has_header = True
 
     yield write
 
@@ -106,7 +119,7 @@ def _from_labels(values: NDArray[Any]) -> pa.Array:
     if numbers.dtype.kind in "bif" and numbers.tolist() == distinct:
         dictionary = arrow.from_numpy(numbers)
     else:
-        dictionary = arrow.from_texts(list(map(str, distinct)))
+        dictionary = strings.from_list(list(map(str, distinct)))
     positions = {None: -1} | {label: i for i, label in enumerate(distinct)}
     codes = np.fromiter(map(positions.__getitem__, labels), np.int32, len(labels))
     return dictionary.take(arrow.from_numpy(codes, codes < 0))
@@ -119,4 +132,4 @@ def _inert(texts: pa.Array) -> pa.Array:
     if not pc.any(pc.match_substring_regex(texts, r"^\W|[^ -~]")).as_py():
         return texts
     coded = texts.dictionary_encode()
-    return arrow.from_texts(list(map(inert, coded.dictionary.to_pylist()))).take(coded.indices)
+    return strings.from_list(list(map(inert, coded.dictionary.to_pylist()))).take(coded.indices)

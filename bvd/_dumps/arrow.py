@@ -3,7 +3,6 @@
 pyarrow's own ``to_numpy`` and ``array`` import pandas, which takes longer than most dumps do.
 """
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -11,10 +10,15 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 CODED_TEXT = pa.dictionary(pa.int32(), pa.string())
+_DTYPES = {pa.from_numpy_dtype(dtype).id: dtype for dtype in map(np.dtype, "bhiqBHIQefd")}
 
 
 def is_number(kind: pa.DataType) -> bool:
-    return bool(pa.types.is_integer(kind) or pa.types.is_floating(kind))
+    return kind.id in _DTYPES
+
+
+def is_text(kind: pa.DataType) -> bool:
+    return bool(pa.types.is_string(kind) or pa.types.is_large_string(kind))
 
 
 def is_list(kind: pa.DataType) -> bool:
@@ -26,16 +30,20 @@ def to_numpy(array: pa.Array, null: Any = np.nan) -> NDArray[Any]:
     kind = array.type
     if not len(array):
         return np.empty(0, np.int8)
-    validity, data = array.buffers()
+    data = array.buffers()[1]
     if pa.types.is_boolean(kind):
         values = _bits(data, array)
     else:
-        letter = "f" if pa.types.is_floating(kind) else str(kind)[0]
-        size = kind.byte_width
-        values = np.frombuffer(data, f"{letter}{size}", len(array), array.offset * size)
+        dtype = _DTYPES[kind.id]
+        values = np.frombuffer(data, dtype, len(array), array.offset * dtype.itemsize)
     if array.null_count:
-        return np.where(_bits(validity, array), values, null)
+        return np.where(is_valid(array), values, null)
     return values
+
+
+def is_valid(array: pa.Array) -> NDArray[np.bool_]:
+    """For an array that has nulls."""
+    return _bits(array.buffers()[0], array)
 
 
 def from_numpy(values: NDArray[Any], nulls: NDArray[np.bool_] | None = None) -> pa.Array:
@@ -44,16 +52,6 @@ def from_numpy(values: NDArray[Any], nulls: NDArray[np.bool_] | None = None) -> 
     kind = pa.from_numpy_dtype(values.dtype)
     validity = None if nulls is None else pa.py_buffer(np.packbits(~nulls, bitorder="little"))
     return pa.Array.from_buffers(kind, values.size, [validity, pa.py_buffer(data.reshape(-1))])
-
-
-def from_texts(texts: Sequence[str]) -> pa.Array:
-    encoded = [text.encode(errors="backslashreplace") for text in texts]
-    offsets = pa.py_buffer(offsets_for(list(map(len, encoded))))
-    return pa.StringArray.from_buffers(len(texts), offsets, pa.py_buffer(b"".join(encoded)))
-
-
-def offsets_for(lengths: Sequence[int]) -> NDArray[np.int32]:
-    return np.cumsum([0, *lengths], dtype=np.int32)
 
 
 def whole(column: pa.Array | pa.ChunkedArray) -> pa.Array:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from bvd._dumps.numbers import as_numbers
 from bvd._dumps.options import Options
-from bvd._dumps.sheet import Block, Role, Sheet, Wants, join, length_of
+from bvd._dumps.sheet import Block, Role, Sheet, Wants, as_index, join, length_of
 
 
 @dataclass
@@ -22,7 +22,8 @@ class Columns:
         return replace(self, wants={role: self.wants[role]})
 
     def names(self, role: Role) -> list[str]:
-        return [self.sheet.names[column] for column in self.wants[role].columns]
+        columns, names = as_index(self.wants[role].columns), self.sheet.names
+        return names[columns] if isinstance(columns, slice) else [names[i] for i in columns]
 
     def depth(self, role: Role) -> int:
         return self.sheet.depth(self.wants[role].columns[0])
@@ -39,7 +40,7 @@ class Columns:
             yield block
 
     def read_whole(self) -> Block:
-        return join(list(self.read(whole=True)))
+        return join(self.read(whole=True))
 
     def place(self, role: Role, position: Sequence[int]) -> str:
         """For a position in what `read` gives, or in that without its axis of one column."""

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from bvd._dumps.errors import DumpError, listed, quoted
 from bvd._dumps.grid import Grid, blank_like, unify
 from bvd._dumps.join import EXAMPLE_ROLES, Part, agree_on, line_up, missing_id, place_of
-from bvd._dumps.keys import as_keys, encode_keys, first_blank, first_repeat, to_array
+from bvd._dumps.keys import CHUNK_ROWS, as_keys, encode_keys, first_blank, first_repeat, to_array
 from bvd._dumps.layout import Layout
 from bvd._dumps.names import key_of
 from bvd._dumps.options import Options
@@ -53,7 +53,7 @@ class Gathered(Layout):
         self._is_scattered = grids[0].values.ndim > 1 + bool(self._tail)
 
     def blocks(self, whole: bool) -> Iterator[Block]:
-        start, every = 0, Want(list(range(len(self._sheet.names))), "labels")
+        start, every = 0, Want(range(len(self._sheet.names)), "labels")
         for block in self._sheet.read({"predictions": every}, whole):
             predictions = block["predictions"][:, 0] if self._is_scattered else block["predictions"]
             rows = slice(start, start := start + len(predictions))
@@ -68,8 +68,7 @@ class Gathered(Layout):
             return place_of(role, self._every, position)
         example, model, *inner = position
         for part, models in zip(self._parts, self._models, strict=True):
-            examples = np.arange(len(part)) if part.examples is None else part.examples
-            if len(rows := np.flatnonzero((examples == example) & (models == model))):
+            if len(rows := np.flatnonzero((part.examples_in() == example) & (models == model))):
                 if inner and self.class_names:
                     inner = [part.columns.names(role).index(self.class_names[inner[0]])]
                 return part.columns.place(role, [int(rows[0]), *inner])
@@ -158,8 +157,10 @@ class Gathered(Layout):
         result = blank_like(grids, shape + self._tail, has_gaps)
         flat, is_filled = result.values.reshape(-1, *self._tail), np.zeros(shape, bool).reshape(-1)
         for part, grid, models in zip(self._parts, grids, self._models, strict=True):
-            cells = _cells_of(part, models, n_examples)
-            flat[cells], is_filled[cells] = grid.values, True
+            for start in range(0, len(part), CHUNK_ROWS):
+                rows = slice(start, start + CHUNK_ROWS)
+                cells = _cells_of(part, models, n_examples, rows)
+                flat[cells], is_filled[cells] = grid.values[rows], True
         if np.count_nonzero(is_filled) < n_rows:
             self._refuse_repeats()
         return result.swapped()
@@ -216,10 +217,13 @@ def _models_in(part: Part) -> tuple[NDArray[Any], list[str]]:
     return codes, list(map(str, to_array(names).tolist()))
 
 
-def _cells_of(part: Part, models: Any, n_examples: int) -> NDArray[np.intp]:
+def _cells_of(
+    part: Part, models: Any, n_examples: int, rows: slice = slice(None)
+) -> NDArray[np.intp]:
     """Each row's position in the flattened table of models x examples."""
-    examples = np.arange(len(part)) if part.examples is None else part.examples
-    return np.asarray(np.multiply(models, n_examples, dtype=np.intp) + examples)
+    cells = part.examples_in(rows)
+    cells += np.multiply(models[rows] if part.is_long else models, n_examples, dtype=np.intp)
+    return cells
 
 
 def _other_columns(first: Part, part: Part) -> DumpError:

@@ -3,19 +3,21 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import accumulate, pairwise
+from functools import partial
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from bvd._dumps import arrow
+from bvd._dumps import _spans, arrow, strings
 from bvd._dumps.errors import refuse_beyond_memory
-from bvd._inputs._factorize import factorize
+from bvd._inputs._factorize import Distinct
+from bvd._inputs.distinct import blocks_of, find_codes
 
 _EXACT_IN_FLOATS = 2**53
-_BLANK = arrow.from_texts([""])
+_BLANK = strings.from_list([""])
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,6 +33,9 @@ class Grid:
 
     def __getitem__(self, index: Any) -> "Grid":
         return Grid(self.values[index], self.tokens)
+
+    def reshaped(self, shape: Sequence[int]) -> "Grid":
+        return Grid(self.values.reshape(shape), self.tokens)
 
     def swapped(self) -> "Grid":
         return Grid(self.values.swapaxes(0, 1), self.tokens)
@@ -74,7 +79,7 @@ class Grid:
         tokens = numbers.dictionary.cast(pa.string())
         if values.dtype.kind == "f":
             distinct = arrow.to_numpy(numbers.dictionary)
-            tokens = arrow.from_texts([_spelt(x, distinct.dtype) for x in distinct.tolist()])
+            tokens = strings.from_list([_spelt(x, distinct.dtype) for x in distinct.tolist()])
         return Grid(arrow.to_numpy(numbers.indices).reshape(values.shape), tokens)
 
     def is_numpy_text(self) -> bool:
@@ -101,10 +106,13 @@ def from_columns(columns: Sequence[pa.Array]) -> Grid:
         return from_array(columns[0])[:, None]
     if arrow.is_list(kind) or any(column.type != kind for column in columns):
         return stack([from_array(column) for column in columns])
+    is_wide = kind == pa.int64() and not any(column.null_count for column in columns)
+    if is_wide and (narrow := _as_bytes(list(map(arrow.to_numpy, columns)))):
+        return narrow
     if pa.types.is_dictionary(kind) and kind != arrow.CODED_TEXT:  # Its indices may overflow.
         columns = [column.cast(pa.dictionary(pa.int32(), kind.value_type)) for column in columns]
     flat = from_array(pa.concat_arrays(columns))
-    return Grid(flat.values.reshape(len(columns), -1).T, flat.tokens)
+    return flat.reshaped((len(columns), -1)).swapped()
 
 
 def from_array(array: pa.Array) -> Grid:
@@ -116,15 +124,15 @@ def from_array(array: pa.Array) -> Grid:
     if pa.types.is_dictionary(kind):
         if arrow.is_number(kind.value_type) or array.dictionary.null_count:
             return from_array(array.dictionary_decode())
+        tokens = array.dictionary
+        tokens = tokens if tokens.type == pa.string() else tokens.cast(pa.string())
+        codes = arrow.to_numpy(array.indices, np.int32(len(tokens)))
     elif (arrow.is_number(kind) or pa.types.is_boolean(kind)) and (
         not array.null_count or _floats_can_hold(arrow.to_numpy(array, 0))
     ):
         return Grid(arrow.to_numpy(array))
     else:
-        array = array.cast(pa.large_string()).dictionary_encode()
-    tokens = array.dictionary
-    tokens = tokens if tokens.type == pa.string() else tokens.cast(pa.string())
-    codes = arrow.to_numpy(array.indices, np.int32(len(tokens)))
+        codes, tokens = _coded(array if arrow.is_text(kind) else array.cast(pa.large_string()))
     return Grid(codes, pa.concat_arrays([tokens, _BLANK]) if array.null_count else tokens)
 
 
@@ -136,16 +144,16 @@ def unify(grids: Sequence[Grid], with_gaps: bool = False) -> list[Grid]:
             return list(grids)
     if not with_gaps and all(grid.tokens is grids[0].tokens is not None for grid in grids):
         return list(grids)
-    coded = [grid.coded() for grid in grids]
-    every: list[pa.Array] = [grid.tokens for grid in coded]
-    merged = pa.concat_arrays([_BLANK] * with_gaps + every).dictionary_encode()
-    tokens = merged.dictionary
-    lookup = arrow.to_numpy(merged.indices).astype(_code_type(tokens))
-    spans = pairwise(accumulate(map(len, every), initial=int(with_gaps)))
-    return [
-        Grid(lookup[start:stop][grid.values], tokens)
-        for grid, (start, stop) in zip(coded, spans, strict=True)
-    ]
+    coder = strings.Coder()
+    if with_gaps:
+        coder.codes_for(_BLANK)
+    lookups: dict[int, NDArray[Any]] = {}  # Many grids may share a million tokens.
+    codes, coded = [], [grid.coded() for grid in grids]
+    for grid in coded:
+        if id(grid.tokens) not in lookups:
+            lookups[id(grid.tokens)] = coder.codes_for(grid.tokens)
+        codes.append(lookups[id(grid.tokens)][grid.values])
+    return list(map(partial(Grid, tokens=coder.tokens()), codes))
 
 
 def blank_like(grids: Sequence[Grid], shape: tuple[int, ...], with_gaps: bool) -> Grid:
@@ -178,18 +186,49 @@ def concatenate(grids: Sequence[Grid]) -> Grid:
 
 def stack(columns: Sequence[Grid]) -> Grid:
     """Side by side, along a new second axis."""
+    are_numbers = len(columns) > 1 and all(column.tokens is None for column in columns)
+    if are_numbers and (narrow := _as_bytes([column.values for column in columns])):
+        return narrow
     return concatenate([column[None] for column in columns]).swapped()
 
 
+def _as_bytes(columns: Sequence[NDArray[Any]]) -> Grid | None:
+    """Small labels are mostly saved in 8 bytes, and each later pass is quicker over one."""
+    out = np.empty((len(columns), len(columns[0])), np.int8)
+    for column, row in zip(columns, out, strict=True):
+        is_plain = column.dtype == np.int64 and column.strides == (8,) and column.flags.aligned
+        if not (is_plain and _spans.copy_as_bytes(column, row)):
+            return None
+    return Grid(out.T)
+
+
+def _coded(texts: pa.Array) -> tuple[NDArray[Any], pa.Array]:
+    """A null has the code after the last token's."""
+    if strings.seldom_repeat(texts):
+        codes = np.arange(len(texts), dtype=np.uint32)
+        tokens = texts if texts.type == pa.string() else texts.cast(pa.string())
+    else:
+        codes = (coder := strings.Coder()).codes_for(texts)
+        tokens = coder.tokens()
+    tokens.validate(full=True)
+    if texts.null_count:
+        codes[~arrow.is_valid(texts)] = len(tokens)
+    return codes, tokens
+
+
 def _from_numpy_text(values: NDArray[Any]) -> Grid:
-    codes: dict[Any, int] = {}
     flat = values.reshape(len(values), -1)
-    out = np.empty(flat.shape, np.uint32)
-    factorize(flat, out, codes, lambda label, *_: codes.setdefault(label, len(codes)))
-    texts = [label.decode() if isinstance(label, bytes) else label for label in codes]
-    tokens = arrow.from_texts(texts)
+    texts: list[str] = []
+
+    def number(distinct: Distinct) -> NDArray[np.intp]:
+        labels = flat.flat[distinct.positions()].tolist()
+        texts.extend(label.decode() if isinstance(label, bytes) else label for label in labels)
+        return np.arange(len(labels))
+
+    codes = find_codes(blocks_of(flat), number)
+    tokens = strings.from_list(texts)
     tokens.validate(full=True)  # NumPy lets through numbers that are no characters.
-    return Grid(out.reshape(values.shape), tokens).narrowed()
+    return Grid(codes.reshape(values.shape), tokens)
 
 
 def _from_lists(lists: pa.Array) -> Grid:
@@ -198,7 +237,7 @@ def _from_lists(lists: pa.Array) -> Grid:
     longest = int(lengths.max(initial=0))
     shape = (len(lists), longest, *items.values.shape[1:])
     if len(items) == len(lists) * longest:
-        return Grid(items.values.reshape(shape), items.tokens)
+        return items.reshaped(shape)
     [items] = unify([items], with_gaps=True)
     padded = blank_like([items], shape, with_gaps=True)
     padded.values[np.arange(longest) < lengths[:, None]] = items.values

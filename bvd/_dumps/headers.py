@@ -1,33 +1,40 @@
 """Settles, by the files' lengths, the first rows that could be a header or data."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from bvd._dumps.errors import DumpError
 from bvd._dumps.sheet import Sheet
 
 
-def settle_headers(sheets: Sequence[Sheet], truth: Sheet | None) -> list[Sheet]:
-    """For sheets that each have a row per example. Returns those that turn out to have headers."""
+def settle_headers(sheets: Sequence[Sheet], truth: Sheet | None) -> None:
+    """For sheets that each have a row per example."""
     every = [*sheets, truth] if truth else list(sheets)
-    real = [sheet for sheet in every if sheet.doubt == "real"]
-    if not real and (
-        all(sheet.doubt == "none" for sheet in every)
-        # A lone 0 is mostly a label, and not worth a pass over a large file.
-        or not all(sheet.is_quick_to_count() for sheet in sheets)
+    doubts = {sheet.doubt for sheet in every}
+    # A lone 0 beside files without doubt is mostly a label, and not worth a pass over a large file.
+    if (
+        "real" in doubts
+        or doubts == {"zero"}
+        or (doubts != {"none"} and all(sheet.is_quick_to_count() for sheet in sheets))
     ):
-        return []
+        settle_by_length(every, truth)
 
-    lengths = [sheet.count_rows() for sheet in every]
-    options = [{n, n - (sheet.doubt != "none")} for sheet, n in zip(every, lengths, strict=True)]
-    shared = set.intersection(*options) - {0}
-    if real and len(shared) > 1:
-        raise header_or_data(real[0], is_truth=real[0] is truth)
-    if not shared:
-        return []
-    with_headers = [sheet for sheet, n in zip(every, lengths, strict=True) if n > max(shared)]
-    for sheet in with_headers:
-        sheet.take_header()
-    return with_headers
+
+def settle_by_length(
+    sheets: Sequence[Sheet], truth: Sheet | None, allowed: Collection[int] = ()
+) -> None:
+    """Takes the headers that leave them all one length, which must be `allowed` if any is."""
+    lengths = [sheet.count_rows() for sheet in sheets]
+    options = [{n, n - (sheet.doubt != "none")} for sheet, n in zip(sheets, lengths, strict=True)]
+    shared = set.intersection(*options).intersection(allowed or options[0]) - {0}
+    if len(shared) > 1:
+        unsure = [sheet for sheet in sheets if sheet.doubt == "real"]
+        if not allowed and all(sheet.doubt == "zero" for sheet in sheets):
+            unsure = list(sheets)
+        if unsure:
+            raise header_or_data(unsure[0], is_truth=unsure[0] is truth)
+    for sheet, length in zip(sheets, lengths, strict=True):
+        if length > max(shared, default=length):
+            sheet.take_header()
 
 
 def header_or_data(sheet: Sheet, is_truth: bool = False) -> DumpError:

@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 from bvd._dumps.columns import Columns
 from bvd._dumps.errors import DumpError, quoted
 from bvd._dumps.grid import Grid, blank_like, unify
-from bvd._dumps.headers import lengths_differ
-from bvd._dumps.keys import as_keys, counts_rows, encode_keys, first_blank, first_repeat
+from bvd._dumps.headers import lengths_differ, settle_by_length
+from bvd._dumps.keys import CHUNK_ROWS, as_keys, counts_rows, encode_keys, first_blank, first_repeat
 from bvd._dumps.options import Options
 from bvd._dumps.sheet import Block, Role, length_of
-from bvd._dumps.spelling import TRUTH_VALUES, number_in, tidy
+from bvd._dumps.spelling import tidy
 from bvd._inputs.cells import first_true
 
 EXAMPLE_ROLES: tuple[Role, ...] = ("truth", "weights", "groups", "clusters")
@@ -42,6 +42,16 @@ class Part:
                 block[role] = like.block[role]
         return cls(columns, block)
 
+    def fit_header_to(self, lengths: Sequence[int]) -> None:
+        """For a truth, whose first row is a header if only then it has one of these lengths."""
+        settle_by_length([self.columns.sheet], self.columns.sheet, lengths)
+        self.drop_header()
+
+    def drop_header(self) -> None:
+        """If its first row has turned out to be one."""
+        if len(self) != self.columns.sheet.n_rows:
+            self.block = Part.read(self.columns).block
+
     def __len__(self) -> int:
         return length_of(self.block)
 
@@ -49,10 +59,13 @@ class Part:
     def is_long(self) -> bool:
         return "models" in self.block
 
-    def row_of(self, example: int) -> int | None:
+    def examples_in(self, rows: slice = slice(None)) -> NDArray[np.intp]:
         if self.examples is None:
-            return example if example < len(self) else None
-        rows = np.flatnonzero(self.examples == example)
+            return np.arange(*rows.indices(len(self)))
+        return self.examples[rows].astype(np.intp)
+
+    def row_of(self, example: int) -> int | None:
+        rows = np.flatnonzero(self.examples_in() == example)
         return int(rows[0]) if len(rows) else None
 
 
@@ -131,25 +144,23 @@ def agree_on(role: Role, parts: Sequence[Part], n_examples: int, options: Option
     grids = unify([part.block[role] for part in parts])
     result = blank_like(grids, (n_examples, *grids[0].values.shape[1:]), with_gaps=False)
     is_given = np.zeros(n_examples, bool)
-    rows = [slice(len(part)) if part.examples is None else part.examples for part in parts]
-    for grid, examples in zip(grids[::-1], rows[::-1], strict=True):  # So that the first counts.
-        if isinstance(examples, slice):
-            result.values[examples] = grid.values
-        else:
-            result.values[examples[::-1]] = grid.values[::-1]
-        is_given[examples] = True
+    for part, grid in zip(parts, grids, strict=True):
+        for start in range(0, len(part), CHUNK_ROWS):
+            rows = slice(start, start + CHUNK_ROWS)
+            examples, cells = part.examples_in(rows), grid[rows]
+            new = np.flatnonzero(~is_given.take(examples))[::-1]  # So that the first counts.
+            result.values[examples[new]], is_given[examples[new]] = cells.values[new], True
+            agreed = Grid(result.values.take(examples, axis=0), result.tokens)
+            if (at := first_difference(agreed, cells, options)) is not None:
+                row, *inner = at
+                here = part.columns.place(role, [start + row, *inner]), cells.cell(at)
+                there = place_of(role, parts, [int(examples[row]), *inner]), agreed.cell(at)
+                raise two_values(role, here, there)
     if not is_given.all():
         raise DumpError(
             f"{parts[0].columns.sheet.name} gives {_NOUNS[role]} for only some of the examples. "
             "Give them in every file, or beside the truth."
         )
-    for part, grid, examples in zip(parts, grids, rows, strict=True):
-        if (position := first_difference(result[examples], grid, options)) is not None:
-            row, *inner = position
-            example = row if part.examples is None else int(part.examples[row])
-            here = part.columns.place(role, position), grid.cell(position)
-            there = place_of(role, parts, [example, *inner]), result.cell((example, *inner))
-            raise two_values(role, here, there)
     return result
 
 
@@ -171,7 +182,7 @@ def first_difference(a: Grid, b: Grid, options: Options) -> tuple[int, ...] | No
             differ &= ~np.isclose(a.values, b.values, rtol=1e-7, atol=0, equal_nan=True)
     else:
         meanings: dict[Any, int] = {}
-        tokens = (_meaning(token, options) for token in a.tokens.to_pylist())
+        tokens = (options.label_in(tidy(token)) for token in a.tokens.to_pylist())
         lookup = np.array([meanings.setdefault(each, len(meanings)) for each in tokens])
         differ[differ] = lookup[a.values[differ]] != lookup[b.values[differ]]
     return first_true(differ) if differ.any() else None
@@ -201,7 +212,7 @@ def _is_by_position(every: Sequence[Part], truth: Part | None) -> bool:
     if len(distinct) == 1:
         return True
     # A frame built afresh is indexed 0, 1, 2..., whatever index the truth kept from its data.
-    is_fresh = [part.columns.index_only and counts_rows(part.block["ids"]) for part in named]
+    is_fresh = [part.columns.index_only and bool(counts_rows(part.block["ids"])) for part in named]
     if len(telling) > 1 or not any(is_fresh) or len({len(part) for part in named}) > 1:
         return False
     if len(encode_keys(list(distinct.values()))[1]) > len(named[0]):
@@ -229,10 +240,3 @@ def _refuse_other_shape(role: Role, first: Part, part: Part) -> None:
             f"{first.columns.sheet.name} and {part.columns.sheet.name} give {_NOUNS[role]} of "
             "different shapes. Leave one out with --drop-column NAME."
         )
-
-
-def _meaning(token: str, options: Options) -> Any:
-    text = tidy(token)
-    if not options.as_text and (number := number_in(text)) is not None:
-        return number
-    return TRUTH_VALUES.get(text.lower(), text.casefold() if options.ignore_case else text)

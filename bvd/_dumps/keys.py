@@ -7,10 +7,12 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from bvd._dumps import arrow
+from bvd._dumps import arrow, strings
 from bvd._dumps.grid import Grid, from_array, unify
+from bvd._dumps.spelling import number_in
 
-_CHUNK = 1 << 16
+# Temporary arrays for this many rows stay in the cache.
+CHUNK_ROWS = 1 << 16
 
 
 def as_keys(cells: Grid) -> Grid:
@@ -18,16 +20,14 @@ def as_keys(cells: Grid) -> Grid:
     columns = cells.values.reshape(len(cells), -1)
     if cells.tokens is None and columns.dtype.kind in "iu" and columns.shape[1] == 1:
         return Grid(columns[:, 0])
-    import pyarrow.compute as pc
-
     coded = Grid(columns, cells.tokens).coded()
-    tokens = pc.utf8_trim_whitespace(coded.tokens)
-    if pc.any(pc.ends_with(tokens, ".0")).as_py():
-        tokens = pc.replace_substring_regex(tokens, r"^(-?\d+)\.0$", r"\1")
+    tokens = _tidied(coded.tokens)
     if columns.shape[1] == 1:
         return Grid(coded.values[:, 0], tokens)
+    import pyarrow.compute as pc
+
     parts = [tokens.take(arrow.from_numpy(column)) for column in coded.values.T]
-    return from_array(pc.binary_join_element_wise(*parts, arrow.from_texts(["/"])[0]))
+    return from_array(pc.binary_join_element_wise(*parts, strings.from_list(["/"])[0]))
 
 
 def encode_keys(keys: Sequence[Grid]) -> tuple[list[NDArray[Any]], Grid]:
@@ -36,7 +36,7 @@ def encode_keys(keys: Sequence[Grid]) -> tuple[list[NDArray[Any]], Grid]:
     unified = unify([_with_distinct_tokens(keys[0]), *distinct[1:]])
     arrays = [each.values for each in unified]
     low, high = min(int(each.min()) for each in arrays), max(int(each.max()) for each in arrays)
-    if 0 <= low <= high < min(2 * sum(map(len, arrays)) + _CHUNK, 2**31):
+    if 0 <= low <= high < min(2 * sum(map(len, arrays)) + CHUNK_ROWS, 2**31):
         numbered, found = _number_by_table(arrays, high + 1)
     else:
         common = np.result_type(*{each.dtype for each in arrays})
@@ -51,10 +51,10 @@ def encode_keys(keys: Sequence[Grid]) -> tuple[list[NDArray[Any]], Grid]:
 def first_blank(keys: Grid) -> int | None:
     if keys.tokens is None:
         return None
-    import pyarrow.compute as pc
-
-    is_blank = arrow.to_numpy(pc.binary_length(keys.tokens)) == 0
-    return _first(is_blank[keys.values]) if is_blank.any() else None
+    is_blank = np.diff(strings.spans_of(keys.tokens)[1]) == 0
+    if is_blank.any() and (is_blank := is_blank[keys.values]).any():
+        return int(is_blank.argmax())
+    return None
 
 
 def first_repeat(codes: NDArray[Any]) -> tuple[int, int] | None:
@@ -69,17 +69,18 @@ def first_repeat(codes: NDArray[Any]) -> tuple[int, int] | None:
     return int(first), int(second)
 
 
-def counts_rows(keys: Grid) -> bool:
-    """Whether the keys say no more than the rows' positions do."""
-    if keys.tokens is not None:
-        if keys.cell(0) not in ("0", "1"):
-            return False
-        try:
-            keys = Grid(arrow.to_numpy(keys.tokens.cast(pa.int64()))[keys.values])
-        except pa.ArrowInvalid:
-            return False
-    first = int(keys.values[0])
-    return first in (0, 1) and np.array_equal(keys.values, np.arange(first, first + len(keys)))
+def counts_rows(cells: Grid) -> NDArray[np.bool_]:
+    """For each column, whether it goes up by one from 0 or 1, and so only gives the position."""
+    values = cells.values
+    # The first rows mostly settle it.
+    if len(cells) > 2 and not (may_count := counts_rows(cells[:2])).any():
+        return may_count
+    if cells.tokens is not None:
+        codes, inverse = np.unique(values, return_inverse=True)
+        texts = (cells.tokens[code].as_py().strip()[:20] for code in codes.tolist())
+        values = np.array(list(map(number_in, texts)), np.float64)[inverse].reshape(values.shape)
+    rows = np.arange(len(values)).reshape(-1, *[1] * (values.ndim - 1))
+    return np.asarray((values == rows).all(axis=0) | (values == rows + 1).all(axis=0))
 
 
 def to_array(keys: Grid) -> NDArray[Any]:
@@ -97,8 +98,8 @@ def _number_by_table(
     numbered = [np.empty(len(each), np.int32) for each in arrays]
     n_found = 0
     for values, codes in zip(arrays, numbered, strict=True):
-        for start in range(0, len(values), _CHUNK):
-            chunk, out = values[start : start + _CHUNK], codes[start : start + _CHUNK]
+        for start in range(0, len(values), CHUNK_ROWS):
+            chunk, out = values[start : start + CHUNK_ROWS], codes[start : start + CHUNK_ROWS]
             if table.take(chunk, out=out, mode="clip").min() < 0:
                 new = chunk[out < 0]
                 positions = np.arange(len(new), dtype=np.int32)
@@ -112,11 +113,18 @@ def _number_by_table(
 def _with_distinct_tokens(keys: Grid) -> Grid:
     if keys.tokens is None:
         return keys
-    distinct = keys.tokens.dictionary_encode()
-    if len(distinct.dictionary) == len(keys.tokens):
-        return keys
-    return Grid(arrow.to_numpy(distinct.indices)[keys.values], distinct.dictionary)
+    codes = (coder := strings.Coder()).codes_for(keys.tokens)
+    tokens = coder.tokens()
+    return keys if len(tokens) == len(codes) else Grid(codes[keys.values], tokens)
 
 
-def _first(mask: NDArray[np.bool_]) -> int | None:
-    return int(mask.argmax()) if mask.any() else None
+def _tidied(tokens: pa.Array) -> pa.Array:
+    """Without outer spaces, and with whole numbers spelt as integers."""
+    if strings.are_plain(tokens) and not strings.may_hold(tokens, "."):
+        return tokens
+    import pyarrow.compute as pc
+
+    tokens = pc.utf8_trim_whitespace(tokens)
+    if pc.any(pc.ends_with(tokens, ".0")).as_py():
+        return pc.replace_substring_regex(tokens, r"^(-?\d+)\.0$", r"\1")
+    return tokens

@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Callable, Sequence
+from functools import cache
+from math import ceil, floor
 from typing import Any
 
 import numpy as np
@@ -12,16 +14,15 @@ from bvd._dumps.layout import Layout
 from bvd._dumps.lookahead import Lookahead
 from bvd._dumps.numbers import without_missing
 from bvd._dumps.options import Options
-from bvd._dumps.spelling import NA_WORDS, TRUTH_VALUES, number_in, tidy
+from bvd._dumps.spelling import NA_WORDS, Label, tidy
 from bvd._inputs.cells import Cells, Stack, first_true, missing_value
 from bvd._inputs.labels import labels_present
 from bvd._inputs.matrix import Matrix
 
-Label = int | float | str
 Locate = Callable[[Sequence[int]], str]
 
 _NO_LIMIT = 2**62
-_MOST_COUNTED = 1 << 24
+_FEW_CELLS = 10_000
 
 
 def in_order(labels: Any) -> list[Label]:
@@ -37,8 +38,8 @@ class Labels:
         self._meanings: dict[str, Label | None] = {}
         self._by_case: dict[str, str] = {}
         self._true_spellings: dict[Label, str] = {}
-        self._is_boolean: bool | None = None
-        self._na_labels: dict[str, bool] = {}
+        self._is_boolean = cache(self._lookahead.is_boolean)
+        self._has_label = cache(self._lookahead.has_label)
         self.true: set[Label] = set()
         self.predicted: set[Label] = set()
 
@@ -142,20 +143,10 @@ class Labels:
         options, word = self._options, text.lower()
         if not text or text in options.missing:
             return None
-        if word in NA_WORDS:
-            if word not in self._na_labels:
-                self._na_labels[word] = self._lookahead.has_label(word)
-            if not self._na_labels[word]:
-                return None
-        if not options.as_text:
-            if (number := number_in(text)) is not None:
-                return None if number in self._missing_numbers else number
-            if word in TRUTH_VALUES:
-                if self._is_boolean is None:
-                    self._is_boolean = self._lookahead.is_boolean()
-                if self._is_boolean:
-                    return TRUTH_VALUES[word]
-        return text.casefold() if options.ignore_case else text
+        if word in NA_WORDS and not self._has_label(word):
+            return None
+        label = options.label_in(text, self._is_boolean)
+        return None if type(label) is not bool and label in self._missing_numbers else label
 
     def _check_case(self, label: str, place: Callable[[], str]) -> None:
         other = self._by_case.setdefault(label.casefold(), label)
@@ -179,12 +170,12 @@ class Labels:
 
 
 def _numbers_in(cells: Cells, known: set[Label], omit: bool) -> list[Label]:
-    """At least those that are not yet known. It refuses a fraction or a gap."""
-    if cells.values.dtype.kind in "iu" and cells.values.size <= _MOST_COUNTED:
-        low, high = int(cells.values.min()), int(cells.values.max())
-        if high - low < len(known) and known.issuperset(range(low, high + 1)):
+    """None are needed while they stay within a run of known ones. `decompose` refuses fractions."""
+    if cells.values.dtype.kind in "iu" and cells.values.size <= _FEW_CELLS:
+        return list(np.unique(cells.values).tolist())
+    if known:
+        ends = (np.fmin, np.fmax) if omit else (np.minimum, np.maximum)
+        low, high = (end.reduce(cells.values, axis=None).item() for end in ends)
+        if high - low < len(known) and known.issuperset(range(floor(low), ceil(high) + 1)):
             return []
-        if 0 <= low <= high < _MOST_COUNTED:
-            counts = np.bincount(cells.values.ravel("K").astype(np.intp, copy=False))
-            return list(np.flatnonzero(counts).tolist())
     return labels_present([Stack([cells], omit=omit)], _NO_LIMIT, "unused")

@@ -113,5 +113,5 @@ def notable(names: tuple[str, ...]) -> list[int]:
     return [
         i
         for i, name in enumerate(names)
-        if not _NUMBERED.fullmatch(name) and any(test(name) for test in tests)
+        if not (name.isdecimal() or _NUMBERED.fullmatch(name)) and any(test(name) for test in tests)
     ]

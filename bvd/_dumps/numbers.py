@@ -10,7 +10,7 @@ from bvd._dumps import arrow
 from bvd._dumps.errors import DumpError, quoted
 from bvd._dumps.grid import Grid
 from bvd._dumps.options import Options
-from bvd._dumps.spelling import NA_WORDS, TRUTH_VALUES, number_in, tidy
+from bvd._dumps.spelling import TRUTH_VALUES, number_in, tidy
 from bvd._inputs.cells import first_true
 
 
@@ -43,7 +43,7 @@ def without_missing(grid: Grid, options: Options) -> Grid:
 
 def _number(token: str, options: Options) -> float | None:
     text = tidy(token)
-    if not text or text in options.missing or text.lower() in NA_WORDS:
+    if options.is_gap(text):
         return np.nan
     with suppress(ValueError):
         if "_" not in text:

@@ -2,13 +2,13 @@
 
 import codecs
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from bvd._choices import NAN_POLICIES, VALUE_LOSSES
 from bvd._dumps.errors import DumpError, quoted
-from bvd._dumps.spelling import number_in
+from bvd._dumps.spelling import NA_WORDS, TRUTH_VALUES, Label, number_in
 from bvd._inputs.options import check_choice, check_loss
 from bvd._inputs.options import check_model_axis as check_axis
 
@@ -81,6 +81,19 @@ class Options:
     def has_scores(self) -> bool:
         """Whether the predictions must be probabilities or logits."""
         return self.loss in ("log", "brier") or self.from_logits or self.threshold is not None
+
+    def is_gap(self, text: str) -> bool:
+        """For tidied text, in which a word such as NA is no label."""
+        return not text or text in self.missing or text.lower() in NA_WORDS
+
+    def label_in(self, text: str, is_boolean: Callable[[], bool] = lambda: True) -> Label:
+        """For tidied text. `is_boolean` says whether True is 1."""
+        if not self.as_text:
+            if (number := number_in(text)) is not None:
+                return number
+            if text.lower() in TRUTH_VALUES and is_boolean():
+                return TRUTH_VALUES[text.lower()]
+        return text.casefold() if self.ignore_case else text
 
     def _check_text_options(self) -> None:
         if self.separator is not None:

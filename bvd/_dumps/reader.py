@@ -61,7 +61,7 @@ class Reader:
 
     def whole(self) -> Examples:
         with closing(self.labels):
-            examples = self._interpret(join(list(self.layout.blocks(whole=True))))
+            examples = self._interpret(join(self.layout.blocks(whole=True)))
             self._finish()
         return examples
 
@@ -185,7 +185,7 @@ class Reader:
 def _squeezed(grid: Grid) -> Grid:
     """Without the axes, after the first, that have only one entry."""
     tail = [length for length in grid.values.shape[1:] if length != 1]
-    return Grid(grid.values.reshape(len(grid), *tail), grid.tokens)
+    return grid.reshaped((len(grid), *tail))
 
 
 def _per_cell(grid: Grid, noun: str) -> str:

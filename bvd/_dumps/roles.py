@@ -25,10 +25,14 @@ def truth_columns(sheet: Sheet, options: Options) -> Columns:
     """For a file that holds the truth."""
     picker = _Picker(sheet, options)
     picker.take_named("truth", "truth_column", required=True)
+    if len(sheet.names) == 1 and not sheet.has_header:  # Any other flag's 1 is for the predictions.
+        picker.take("truth", [0])
+        return picker.columns()
     picker.take_examples_columns()
     picker.take_usual("truth", names.TRUTH, "truth_column")
     if "truth" not in picker.taken:
-        if len(picker.free) != 1 and (sheet.has_header or not options.has_values):
+        has_outputs = picker.free and options.has_values and not sheet.has_header
+        if len(picker.free) != 1 and not has_outputs:
             raise no_truth(sheet, other_way="")
         picker.take("truth", picker.free)
     return picker.columns()
@@ -59,16 +63,16 @@ def prediction_columns(sheet: Sheet, options: Options, is_alone: bool, has_truth
 class _Picker:
     def __init__(self, sheet: Sheet, options: Options) -> None:
         self.sheet, self.options = sheet, options
-        self.taken: dict[Role, list[int]] = {}
+        self.taken: dict[Role, Sequence[int]] = {}
         self.index_only = False
         self._notable = names.notable(tuple(sheet.names)) if sheet.has_header else []
-        dropped = {i for pattern in options.drop_column for i in _matches(sheet, pattern)}
-        self.free = [i for i in range(len(sheet.names)) if i not in dropped]
+        self.free: Sequence[int] = range(len(sheet.names))
+        self._drop([i for pattern in options.drop_column for i in _matches(sheet, pattern)])
 
-    def take(self, role: Role, columns: list[int]) -> None:
+    def take(self, role: Role, columns: Sequence[int]) -> None:
         if columns:
-            self.taken[role], used = columns, set(columns)
-            self.free = [i for i in self.free if i not in used]
+            self.taken[role] = columns
+            self._drop(columns)
 
     def take_named(self, role: Role, flag: str, required: bool = False) -> None:
         columns: dict[int, None] = {}
@@ -90,7 +94,7 @@ class _Picker:
         if "ids" not in self.taken and index and len(index) < len(self.free):
             self.take("ids", index)
             self.index_only = True
-        self.free = [i for i in self.free if i not in index]
+        self._drop(index)
 
     def take_usual(
         self, role: Role, tiers: names.Tiers, flag: str, avoid_lists: bool = False
@@ -107,9 +111,9 @@ class _Picker:
 
     def where(self, test: Callable[[str], object]) -> list[int]:
         notable = [i for i in self._notable if test(self.sheet.names[i])]
-        return sorted(set(notable).intersection(self.free)) if notable else []
+        return [i for i in notable if i in self.free]
 
-    def refuse_several(self, columns: list[int], what: str, flag: str) -> None:
+    def refuse_several(self, columns: Sequence[int], what: str, flag: str) -> None:
         if len(columns) > 1:
             raise DumpError(
                 f"In {self.sheet.name}, each of {listed([self.sheet.names[i] for i in columns])} "
@@ -132,6 +136,13 @@ class _Picker:
         spare = [i for i in self.free if self.sheet.is_plain(i)]
         return Columns(self.sheet, wants, options, self.index_only, spare)
 
+    def _drop(self, columns: Sequence[int]) -> None:
+        if columns is self.free or sorted(columns) == list(self.free[: len(columns)]):
+            self.free = self.free[len(columns) :]  # A range stays one.
+        else:
+            used = set(columns)
+            self.free = [i for i in self.free if i not in used]
+
     def _take_one(self, role: Role, columns: list[int], flag: str) -> None:
         self.refuse_several(columns, role, flag)
         self.take(role, columns)
@@ -145,7 +156,7 @@ _EXAMPLES_FLAGS: list[tuple[Role, str]] = [
 ]
 
 
-def _find_predictions(picker: _Picker, is_wide: bool) -> list[int]:
+def _find_predictions(picker: _Picker, is_wide: bool) -> Sequence[int]:
     """In a wide table, every model's. Otherwise those that together make one prediction."""
     sheet, wants_scores = picker.sheet, picker.options.has_scores
     is_list = sheet.depth if is_wide else None
@@ -166,7 +177,7 @@ def _find_predictions(picker: _Picker, is_wide: bool) -> list[int]:
             f"{sheet.name} has no column left for predictions, among {listed(sheet.names)}. Name "
             "one with --prediction-column NAME."
         )
-    lists = list(filter(sheet.depth, picker.free))
+    lists = sorted(sheet.depths.keys() & picker.free) if sheet.depths else []
     if len(lists) == 1:
         unsure = set(filter(sheet.is_plain, picker.free)) - set(picker.where(names.seems_no_model))
         if unsure:

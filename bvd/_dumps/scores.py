@@ -7,9 +7,10 @@ from numpy.typing import NDArray
 
 from bvd._dumps.errors import DumpError, listed
 from bvd._dumps.grid import Grid
-from bvd._dumps.labels import Label, Labels, in_order
+from bvd._dumps.labels import Labels, in_order
 from bvd._dumps.layout import Layout
 from bvd._dumps.options import Options
+from bvd._dumps.spelling import Label
 from bvd._inputs.matrix import Matrix
 
 # How far from 1 rounding may leave a row of probabilities that were saved as text.

@@ -6,14 +6,12 @@ from itertools import chain
 
 import numpy as np
 
-from bvd._dumps import arrow
 from bvd._dumps.columns import Columns
 from bvd._dumps.errors import DumpError
 from bvd._dumps.formats import open_sheet
 from bvd._dumps.formats.arrays import ArraySheet
 from bvd._dumps.formats.delimited import DelimitedSheet
 from bvd._dumps.gathered import Gathered
-from bvd._dumps.grid import Grid
 from bvd._dumps.headers import header_or_data, settle_headers
 from bvd._dumps.join import Part
 from bvd._dumps.keys import as_keys, to_array
@@ -21,7 +19,8 @@ from bvd._dumps.layout import Layout
 from bvd._dumps.options import Options
 from bvd._dumps.paths import Files
 from bvd._dumps.roles import check_names_exist, no_truth, prediction_columns, truth_columns
-from bvd._dumps.sheet import MemorySheet, Sheet, Want, Wants, map_in_order
+from bvd._dumps.sheet import Sheet, Want, Wants, map_in_order
+from bvd._dumps.transposed import Transposed
 from bvd._dumps.unused_ids import refuse_unused_ids
 from bvd._dumps.wide import Wide
 
@@ -46,6 +45,12 @@ def open_layout(files: Files, options: Options, on_file: Callable[[int], object]
 
     def read(path: str) -> Part:
         other = open_sheet(path, options, options.header)
+        if (other.names, other.has_header, other.depths) == (
+            sheet.names,
+            sheet.has_header,
+            sheet.depths,
+        ):
+            return Part.read(replace(first.columns, sheet=other), like=first)
         return Part.read(prediction_columns(other, options, False, truth is not None), like=first)
 
     parts, others = [], files.predictions[1:]
@@ -54,10 +59,9 @@ def open_layout(files: Files, options: Options, on_file: Callable[[int], object]
         parts.append(part)
         on_file(1)
     sheets = [part.columns.sheet for part in parts]
-    with_headers = settle_headers(sheets, truth.columns.sheet if truth else None)
+    settle_headers(sheets, truth.columns.sheet if truth else None)
     for part in [*parts, truth] if truth else parts:
-        if part.columns.sheet in with_headers:
-            part.block = Part.read(part.columns).block
+        part.drop_header()
     refuse_unused_ids([part.columns for part in ([truth, *parts] if truth else parts)])
     return Gathered(parts, truth, options)
 
@@ -77,8 +81,8 @@ def _open_one_file(sheet: Sheet, truth: Part | None, options: Options) -> Layout
     if "models" in columns.wants:
         return Gathered([Part.read(columns)], truth, options)
     if truth and "ids" not in columns.wants:
-        with_headers = settle_headers([sheet], truth.columns.sheet)
-        truth = Part.read(truth.columns) if truth.columns.sheet in with_headers else truth
+        settle_headers([sheet], truth.columns.sheet)
+        truth.drop_header()
     if truth:
         refuse_unused_ids([truth.columns, columns])
     return Wide(columns, truth, None)
@@ -88,7 +92,7 @@ def _open_array(sheet: ArraySheet, columns: Columns, truth: Part | None) -> Layo
     [column] = columns.wants["predictions"].columns
     shape = sheet.columns[column].values.shape
     if truth:
-        truth = _settle_truth(truth, shape[:2])
+        truth.fit_header_to(shape[:2])
         n_examples = len(truth)
     elif "truth" in columns.wants:
         n_examples = len(sheet.columns[columns.wants["truth"].columns[0]])
@@ -140,20 +144,6 @@ def _has_row_per_model(columns: Columns, truth: Part | None) -> bool:
     return False
 
 
-class _Transposed(MemorySheet):
-    """A table with a row per model, whose places are those in the file."""
-
-    def __init__(self, columns: Columns, cells: Grid, names: list[str]) -> None:
-        super().__init__(columns.sheet.name, names, [cells[row] for row in range(len(cells))])
-        self._original = columns
-
-    def place(self, row: int, column: int | None = None, inner: object = ()) -> str:
-        return self._original.place("predictions", [min(column or 0, len(self.names) - 1), row])
-
-    def column_name(self, column: int) -> str:
-        return f"the row {self.names[column]!r}"
-
-
 def _open_transposed(columns: Columns, truth: Part | None) -> Layout:
     sheet, options = columns.sheet, columns.options
     if sheet.doubt == "real":
@@ -166,30 +156,16 @@ def _open_transposed(columns: Columns, truth: Part | None) -> Layout:
     block = replace(columns, wants=wants).read_whole()
     cells = block["predictions"]
     names = to_array(as_keys(block["models"])) if naming else np.arange(len(cells))
-    turned = _Transposed(columns, cells, list(map(str, names.tolist())))
+    turned = Transposed(columns, cells, list(map(str, names.tolist())))
 
     headers = columns.names("predictions")
-    is_numbered = not sheet.has_header or headers == list(map(str, range(len(headers))))
-    if truth and "ids" in truth.block and not is_numbered:
-        turned.names.append("" if truth.columns.index_only else "id")
-        turned.columns.append(Grid(np.arange(len(headers)), arrow.from_texts(headers)))
+    has_ids = sheet.has_header and headers != list(map(str, range(len(headers))))
+    if truth and "ids" in truth.block and has_ids:
+        turned.add_ids("" if truth.columns.index_only else "id", headers)
     flat = replace(options, model_axis=1, model_column=(), prediction_column=(), id_column=())
     if truth:
-        truth = _settle_truth(truth, (len(headers),))
+        truth.fit_header_to([len(headers)])
     return Wide(prediction_columns(turned, flat, True, truth is not None), truth, _ROW_PER_MODEL)
-
-
-def _settle_truth(truth: Part, lengths: tuple[int, ...]) -> Part:
-    """Its first row is a header if only then it has one of these lengths."""
-    sheet = truth.columns.sheet
-    if sheet.doubt == "none" or len(truth) - 1 not in lengths:
-        return truth
-    if len(truth) not in lengths:
-        sheet.take_header()
-        return Part.read(truth.columns)
-    if sheet.doubt == "real":
-        raise header_or_data(sheet, is_truth=True)
-    return truth
 
 
 def _as_one_column(sheet: Sheet) -> Sheet:
@@ -198,7 +174,7 @@ def _as_one_column(sheet: Sheet) -> Sheet:
         return sheet
     if sheet.count_rows() > 1:
         return sheet
-    cells = sheet.read_whole({"truth": Want(list(range(len(sheet.names))), "text")})["truth"]
+    cells = sheet.read_whole({"truth": Want(range(len(sheet.names)), "text")})["truth"]
     return ArraySheet(sheet.name, {"1": cells[0]})
 
 

@@ -10,6 +10,7 @@ from typing import Any, Literal, NamedTuple, TypeVar
 from bvd._dumps import grid as grids
 from bvd._dumps.errors import DumpError, quoted, reading
 from bvd._dumps.grid import Grid
+from bvd._dumps.strings import Coder
 from bvd._threads import default_thread_count
 
 # A block of this many cells repays the calls that it takes, and is still cheap to hold.
@@ -21,11 +22,13 @@ Piece = TypeVar("Piece")
 Result = TypeVar("Result")
 Role = Literal["truth", "predictions", "ids", "models", "weights", "groups", "clusters"]
 Block = dict[Role, Grid]
-Doubt = Literal["none", "slight", "real"]
+Doubt = Literal["none", "slight", "zero", "real"]
+"""A lone 0 is a label, or pandas' header. It is "zero" if the file gives grounds for the second."""
 
 
 class Want(NamedTuple):
-    columns: list[int]
+    columns: Sequence[int]
+    """A range, where it can be one, since a row may have a million."""
     kind: Literal["labels", "numbers", "keys", "text"]
     """A hint for formats without types. Keys are integers or text, and never fractions."""
 
@@ -45,6 +48,8 @@ class Sheet(ABC):
 
     def __init__(self, name: str) -> None:
         self.name = name
+        self.depths: dict[int, int] = {}
+        """For each column of lists, how many levels they have."""
         self._first_rows: dict[int, int] = {}
 
     @abstractmethod
@@ -60,8 +65,7 @@ class Sheet(ABC):
         raise NotImplementedError
 
     def depth(self, column: int) -> int:
-        """How many levels of lists a cell has."""
-        return 0
+        return self.depths.get(column, 0)
 
     def is_plain(self, column: int) -> bool:
         """Whether a cell is one value, and neither a list nor an object."""
@@ -103,7 +107,7 @@ class Sheet(ABC):
         self.n_rows = n_rows
 
     def read_whole(self, wants: Wants) -> Block:
-        return join(list(self.read(wants, whole=True)))
+        return join(self.read(wants, whole=True))
 
     def count_rows(self) -> int:
         if self.n_rows is None:
@@ -134,17 +138,11 @@ class MemorySheet(Sheet):
         super().__init__(name)
         self.names, self.columns = list(names), list(columns)
         self.n_rows = len(columns[0])
-
-    def depth(self, column: int) -> int:
-        return self.columns[column].values.ndim - 1
+        self.depths = {i: x.values.ndim - 1 for i, x in enumerate(columns) if x.values.ndim > 1}
 
     def _pieces(self, wants: Wants, whole: bool) -> Iterable[slice]:
         columns = [self.columns[i].values for want in wants.values() for i in want.columns]
-        n_rows = max(1, len(columns[0]))
-        # Slices of many columns cost a call each, and short ones are slow to fetch.
-        length = max(4096, 8 * BLOCK_CELLS * n_rows // max(1, sum(c.size for c in columns)))
-        length = n_rows if whole else min(length, BLOCK_CELLS // 2)
-        return (slice(start, start + length) for start in range(0, n_rows, length))
+        return row_slices(len(columns[0]), sum(column.size for column in columns), whole)
 
     def _load(self, piece: slice, wants: Wants) -> Block:
         return {
@@ -153,12 +151,45 @@ class MemorySheet(Sheet):
         }
 
 
+def row_slices(n_rows: int, n_cells: int, whole: bool) -> Iterator[slice]:
+    # Slices of many columns cost a call each, and short ones are slow to fetch.
+    length = max(4096, 4 * BLOCK_CELLS * n_rows // max(1, n_cells))
+    length = max(1, n_rows) if whole else min(length, BLOCK_CELLS // 2)
+    return (slice(start, start + length) for start in range(0, max(1, n_rows), length))
+
+
 def length_of(block: Block) -> int:
     return len(next(iter(block.values())))
 
 
-def join(blocks: Sequence[Block]) -> Block:
-    return {role: grids.concatenate([block[role] for block in blocks]) for role in blocks[0]}
+def join(blocks: Iterable[Block]) -> Block:
+    """Text is coded as it comes, so that the tokens of each block need not be kept."""
+    blocks = iter(blocks)
+    first = list(islice(blocks, 2))
+    if len(first) == 1:
+        return first[0]
+    coders = {role: Coder() for role in first[0]}
+    parts: dict[Role, list[Any]] = {role: [] for role in first[0]}
+    for block in chain(first, blocks):
+        for role, grid in block.items():
+            if grid.tokens is None:
+                parts[role].append(grid)
+            else:
+                parts[role].append(coders[role].codes_for(grid.tokens)[grid.values])
+    whole = {}
+    for role, coder in coders.items():
+        tokens = coder.tokens()
+        whole[role] = grids.concatenate(
+            [each if isinstance(each, Grid) else Grid(each, tokens) for each in parts.pop(role)]
+        )
+    return whole
+
+
+def as_index(columns: Sequence[int]) -> slice | Sequence[int]:
+    """A slice copies nothing."""
+    if isinstance(columns, range) or len(columns) == 1:
+        return slice(columns[0], columns[-1] + 1)
+    return columns
 
 
 def no_rows(name: str) -> DumpError:

@@ -1,14 +1,17 @@
 """A file's bytes, from wherever they come and however they are compressed."""
 
+# pathlib is slow for thousands of files.
+# ruff: noqa: PTH
+
 import io
 import json
 import lzma
+import os
 import shutil
 import sys
 import tempfile
 import zipfile
 from collections.abc import Iterator
-from pathlib import Path
 from typing import IO
 
 import pyarrow as pa
@@ -34,11 +37,11 @@ class Source:
 
     def __init__(self, path: str, encoding: str | None) -> None:
         self.name = "standard input" if path == STANDARD_INPUT else path
-        self._path = Path(path)
+        self._path = path
         if path == STANDARD_INPUT:
             self._spool(sys.stdin.buffer)
-        elif not self._path.is_file():
-            with self._path.open("rb") as pipe:
+        elif not os.path.isfile(path):
+            with open(self._path, "rb") as pipe:
                 self._spool(pipe)
 
         self._codec: str | None = None
@@ -54,26 +57,31 @@ class Source:
 
     def open(self) -> IO[bytes]:
         if self._codec is None:
-            return self._path.open("rb")
+            return open(self._path, "rb")
         if self._codec == "xz":
             return lzma.open(self._path)
         if self._codec == "zip":
             with zipfile.ZipFile(self._path) as archive:
                 return archive.open(_members(archive)[0])
-        return io.BufferedReader(pa.CompressedInputStream(self._path.open("rb"), self._codec))
+        return io.BufferedReader(pa.CompressedInputStream(open(self._path, "rb"), self._codec))
+
+    def forget_head(self) -> None:
+        """Once the format is known, since a dump may have thousands of files."""
+        self.head = self.head if self.is_small else b""
 
     def is_smaller_than(self, n_bytes: int) -> bool:
         ratio = 10 if self._codec else 1
-        return self.is_small or self._path.stat().st_size * ratio < n_bytes
+        return self.is_small or os.path.getsize(self._path) * ratio < n_bytes
 
-    def seekable(self, mapped: bool) -> pa.NativeFile:
-        """Mapped files stay readable after they are closed, and so hold no descriptor."""
+    def mapped(self) -> pa.Buffer:
+        """All the bytes. They stay readable after the file is closed, and hold no descriptor."""
         if self.is_small:
-            return pa.BufferReader(self.head)
+            return pa.py_buffer(self.head)
         if self._codec:
             with self.open() as stream:
-                return pa.BufferReader(stream.read())
-        return pa.memory_map(bytes(self._path)) if mapped else pa.OSFile(bytes(self._path))
+                return pa.py_buffer(stream.read())
+        with pa.memory_map(os.fsencode(self._path)) as file:
+            return file.read_buffer()
 
     def chunks(self, size: int, quote: bytes = b"") -> Iterator[bytes]:
         """Whole lines as UTF-8, about `size` bytes at a time, and never cut inside quotes."""
@@ -101,7 +109,7 @@ class Source:
         self._copy = tempfile.NamedTemporaryFile(prefix="bvd-")  # noqa: SIM115
         shutil.copyfileobj(pipe, self._copy)
         self._copy.flush()
-        self._path = Path(self._copy.name)
+        self._path = self._copy.name
 
     def _find_codec(self) -> str | None:
         if self.head.startswith(ZIP):

@@ -4,6 +4,8 @@ import re
 import unicodedata
 from decimal import Decimal
 
+Label = int | float | str
+
 NUMBER = re.compile(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{1,3})?", re.ASCII)
 NA_WORDS = frozenset(["na", "nan", "none", "null", "n/a", "#n/a", "<na>"])
 """Gaps, unless the truth has them as labels."""

@@ -6,9 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bvd._dumps.grid import Grid
-from bvd._dumps.labels import Label, Labels
+from bvd._dumps.keys import counts_rows
+from bvd._dumps.labels import Labels
 from bvd._dumps.layout import Layout
-from bvd._dumps.spelling import number_in
+from bvd._dumps.spelling import Label
 
 _SAMPLED_CELLS = 100_000
 # On fewer examples, a real model might look the same by chance.
@@ -18,8 +19,8 @@ _FEWEST_FOREIGN, _FEWEST_COUNTED = 5, 8
 def refuse_counters(truth: Grid, predictions: Grid, layout: Layout) -> None:
     """Row numbers, under any name."""
     if len(predictions) >= _FEWEST_COUNTED and predictions.values.ndim == 2:
-        is_counter = _counts_rows(predictions[: 4 * _FEWEST_COUNTED])
-        if is_counter.any() and not _counts_rows(truth[:_FEWEST_COUNTED, None]).any():
+        is_counter = counts_rows(predictions[: 4 * _FEWEST_COUNTED])
+        if is_counter.any() and not counts_rows(truth[:_FEWEST_COUNTED, None]).any():
             _refuse(layout, is_counter, "it counts the rows")
 
 
@@ -49,19 +50,6 @@ def refuse_other_labels(predictions: Grid, layout: Layout, labels: Labels) -> No
     _refuse(layout, is_suspect & ~is_alike, f"it holds {kind}")
     if len(sample) >= _FEWEST_FOREIGN:
         _refuse(layout, is_suspect, "it has none of the truth's labels")
-
-
-def _counts_rows(head: Grid) -> NDArray[np.bool_]:
-    """For each column, whether it goes up by one from 0 or 1."""
-    values = head.values
-    if head.tokens is not None:
-        if len(head.tokens) < len(head):
-            return np.zeros(1, bool)
-        codes, inverse = np.unique(values, return_inverse=True)
-        numbers = [number_in(head.tokens[code].as_py().strip()[:20]) for code in codes.tolist()]
-        values = np.array(numbers, np.float64)[inverse].reshape(values.shape)
-    rows = np.arange(len(values)).reshape(-1, *[1] * (values.ndim - 1))
-    return np.asarray((values == rows).all(axis=0) | (values == rows + 1).all(axis=0))
 
 
 def _refuse(layout: Layout, is_stray: NDArray[np.bool_], reason: str) -> None:

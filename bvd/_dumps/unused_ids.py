@@ -36,7 +36,7 @@ def refuse_unused_ids(files: Sequence[Columns]) -> None:
                 )
 
 
-def _candidates(file: Columns, name: str) -> list[int]:
+def _candidates(file: Columns, name: str) -> Sequence[int]:
     same_name = [i for i in file.spare if file.sheet.names[i].casefold() == name.casefold()]
     return same_name or (file.wants["ids"].columns[:1] if "ids" in file.wants else [])
 

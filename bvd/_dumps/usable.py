@@ -1,13 +1,12 @@
 """`decompose` refuses a block with nothing in it to count, so such a block joins a neighbour."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 
 from bvd._dumps.options import Options
 from bvd._dumps.sheet import Block, join
-from bvd._dumps.spelling import NA_WORDS, number_in, tidy
+from bvd._dumps.spelling import number_in, tidy
 
 
 def usable_blocks(blocks: Iterator[Block], options: Options) -> Iterator[Block]:
@@ -30,19 +29,20 @@ def usable_blocks(blocks: Iterator[Block], options: Options) -> Iterator[Block]:
 def _counts(block: Block, options: Options) -> bool:
     """Whether some example surely has both a weight and a prediction."""
     grid, marks = block["predictions"], options.missing_numbers
-    rows: Any = slice(None)
+    rows = np.arange(len(grid))
     if "weights" in block:
-        rows = np.flatnonzero(block["weights"].values.reshape(len(grid), -1)[:, 0] > 0)
+        rows = rows[block["weights"].values.reshape(len(grid), -1)[:, 0] > 0]
     if not options.omit:
         return len(rows) > 0
 
-    def may_be_gap(text: str) -> bool:
-        is_marked = text in options.missing or (bool(marks) and number_in(text) in marks)
-        return not text or is_marked or text.lower() in NA_WORDS
-
-    values = grid.values[rows]
-    if grid.tokens is None:
-        is_gap = np.isin(values, marks) | (values != values)
-    else:
-        is_gap = np.array([may_be_gap(tidy(token)) for token in grid.texts()])[values]
-    return not (is_gap.any(axis=2) if values.ndim == 3 else is_gap).all()
+    texts = [] if grid.tokens is None else map(tidy, grid.texts())
+    are_gaps = np.array(
+        [options.is_gap(x) or (bool(marks) and number_in(x) in marks) for x in texts]
+    )
+    for values in (grid.values[some] for some in (rows[:1], rows[1:])):  # The first mostly does.
+        is_gap = (
+            np.isin(values, marks) | (values != values) if grid.tokens is None else are_gaps[values]
+        )
+        if not (is_gap.any(axis=2) if values.ndim == 3 else is_gap).all():
+            return True
+    return False

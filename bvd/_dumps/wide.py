@@ -123,7 +123,7 @@ class Wide(Layout):
         n_examples, ids = line_up([part], truth)
         if len(part) == n_examples:
             return part.examples
-        present = np.arange(len(part)) if part.examples is None else part.examples
+        present = part.examples_in()
         absent = np.setdiff1d(np.arange(n_examples), present)
         if not self._columns.options.omit:
             assert ids is not None

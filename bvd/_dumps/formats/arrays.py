@@ -4,10 +4,13 @@ import io
 import math
 import tokenize
 import zipfile
+import zlib
 from collections.abc import Sequence
-from typing import IO, Any
+from functools import lru_cache
+from typing import Any
 
 import numpy as np
+import pyarrow as pa
 from numpy.lib import format as npy
 from numpy.typing import NDArray
 
@@ -76,29 +79,22 @@ class ArraySheet(MemorySheet):
 
 
 def open_npy(source: Source) -> ArraySheet:
-    with source.seekable(mapped=True) as file:
-        data = file.read_buffer()
-    header = io.BytesIO(source.head)
-    shape, order, dtype = _read_header(header, data.size, source.name)
-    return _sheet(source.name, {"1": np.ndarray(shape, dtype, data, header.tell(), order=order)})
+    return _sheet(source.name, {"1": _as_array(source.mapped(), source.name)})
 
 
 def open_npz(source: Source) -> ArraySheet:
-    arrays = {}
-    with source.seekable(mapped=False) as file, zipfile.ZipFile(file) as archive:
+    arrays, data = {}, source.mapped()
+    with zipfile.ZipFile(pa.BufferReader(data)) as archive:
         _check_members(source.name, archive.namelist())
-        refuse_beyond_memory(sum(info.file_size for info in archive.infolist()), "its arrays")
+        packed = [info for info in archive.infolist() if info.compress_type]
+        refuse_beyond_memory(sum(info.file_size for info in packed), "its arrays")
         for info in archive.infolist():
             key = info.filename.removesuffix(".npy")
             try:
-                with archive.open(info) as member:
-                    _read_header(member, info.file_size, f"{source.name}, array {quoted(key)},")
-                with archive.open(info) as member:
-                    arrays[key] = npy.read_array(member, allow_pickle=False)
-            except DumpError:
-                raise
+                member = _read_member(archive, info, data)
             except (ValueError, RuntimeError) as error:  # The second is for a password.
                 raise damaged(source.name, error) from None
+            arrays[key] = _as_array(member, f"{source.name}, array {quoted(key)},")
     return _sheet(source.name, arrays)
 
 
@@ -118,21 +114,40 @@ def _check_members(name: str, members: list[str]) -> None:
         raise DumpError(f"{name} is an archive of {listed(others)}. Unpack it, and pass the files.")
 
 
-def _read_header(file: IO[bytes], size: int, name: str) -> tuple[tuple[int, ...], Any, Any]:
+def _read_member(archive: zipfile.ZipFile, info: zipfile.ZipInfo, data: pa.Buffer) -> pa.Buffer:
+    """One that is not compressed stays mapped."""
+    with archive.open(info) as member:
+        if not info.compress_type:
+            start = archive.fp.tell()  # type: ignore[union-attr]
+            stored = data[start : start + info.file_size]
+            if zlib.crc32(stored) == info.CRC:
+                return stored
+        return pa.py_buffer(member.read())
+
+
+def _as_array(data: pa.Buffer, name: str) -> NDArray[Any]:
+    file = pa.BufferReader(data)
     try:
         is_old = npy.read_magic(file) == (1, 0)
-        read = npy.read_array_header_1_0 if is_old else npy.read_array_header_2_0
-        shape, is_fortran, dtype = read(file)
+        size = file.read(2 if is_old else 4)
+        shape, is_fortran, dtype = _parse_header(
+            size + file.read(int.from_bytes(size, "little")), is_old
+        )
     except (ValueError, TypeError, SyntaxError, tokenize.TokenError) as error:
         raise damaged(name, error) from None
     if dtype.hasobject:
         raise pickled(name)
-    promised, held = math.prod(shape) * dtype.itemsize, size - file.tell()
+    promised, held = math.prod(shape) * dtype.itemsize, data.size - file.tell()
     if promised != held or min(shape, default=0) < 0 or not dtype.itemsize or dtype.shape:
         raise damaged(name, f"its header promises {promised:,} bytes, and {held:,} follow")
     if not promised:
         raise no_rows(name)
-    return shape, "F" if is_fortran else "C", dtype
+    return np.ndarray(shape, dtype, data, file.tell(), order="F" if is_fortran else "C")
+
+
+@lru_cache(maxsize=2)  # The files of a study share their header.
+def _parse_header(header: bytes, is_old: bool) -> tuple[tuple[int, ...], bool, np.dtype[Any]]:
+    return (npy.read_array_header_1_0 if is_old else npy.read_array_header_2_0)(io.BytesIO(header))
 
 
 def _sheet(name: str, arrays: dict[str, NDArray[Any]]) -> ArraySheet:

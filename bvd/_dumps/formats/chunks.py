@@ -1,21 +1,27 @@
-"""Parses whole lines of a text table into grids, with pyarrow."""
+"""Parses whole lines of a text table into grids.
+
+pyarrow parses any of them. It spends microseconds on each column and nanoseconds on each byte, so
+lines without quotes are cut into spans here, which is several times faster.
+"""
 
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.csv
+from numpy.typing import NDArray
 
-from bvd._dumps import arrow
+from bvd._dumps import _spans, arrow, strings
 from bvd._dumps.formats.dialect import Dialect
 from bvd._dumps.grid import Grid, from_array, from_columns
-from bvd._dumps.sheet import Block, Role, Want, Wants
+from bvd._dumps.sheet import Block, Role, Want, Wants, as_index
 from bvd._dumps.spelling import NA_WORDS, number_in
 
 _MOST_COLUMNS, _SHORT_COLUMN_BYTES = 2000, 4000
-_ALL_BYTES = bytes(range(256))
+# Each type with the digits that it surely holds. The floats are for integers with gaps.
+_INTEGER_TYPES = [(np.int8, 2), (np.int32, 9), (np.int64, 18), (np.float32, 7)]
 _INTEGER = re.compile(r"-?(?:0|[1-9]\d{0,17})", re.ASCII)
 _NA_SPELLINGS = [each for word in NA_WORDS for each in (word, word.upper(), word.title(), "NaN")]
 
@@ -25,7 +31,7 @@ Types = dict[Role, pa.DataType]
 @dataclass
 class ChunkParser:
     dialect: Dialect
-    kept: list[int]
+    kept: Sequence[int]
     """The position in a row of each of the sheet's columns."""
     empty: list[int]
     """The other positions, which must stay empty."""
@@ -75,10 +81,9 @@ class ChunkParser:
         if not chunk or chunk.isspace():
             return {role: Grid(np.empty((0, len(want.columns)))) for role, want in wants.items()}
         try:
-            block = None
-            if self._suits_one_column(chunk, wants, types):
-                block = self._parse_as_one_column(chunk, wants, types)
-            block = block or self._parse_columns(chunk, wants, types)
+            block = self._parse_spans(chunk, wants, types) or self._parse_columns(
+                chunk, wants, types
+            )
             return {role: self._plain(grid, wants[role]) for role, grid in block.items()}
         except pa.ArrowInvalid:
             return None
@@ -93,44 +98,68 @@ class ChunkParser:
             for role, want in wants.items()
         }
 
-    def _suits_one_column(self, chunk: bytes, wants: Wants, types: Types) -> bool:
-        """pyarrow spends microseconds and kilobytes on a column, which short ones do not repay."""
-        width = self.dialect.width
-        if width > _MOST_COLUMNS:
-            is_worthwhile = True
-        else:
-            takes_most = 2 * sum(len(want.columns) for want in wants.values()) > width
-            is_short = len(chunk) < _SHORT_COLUMN_BYTES * width
-            is_worthwhile = is_short and takes_most and len(set(types.values())) == 1
-        is_plain = not (self.empty or self.dialect.escape)
-        return is_worthwhile and is_plain and self.dialect.quote.encode() not in chunk
-
-    def _parse_as_one_column(self, chunk: bytes, wants: Wants, types: Types) -> Block | None:
+    def _parse_spans(self, chunk: bytes, wants: Wants, types: Types) -> Block | None:
         """None unless every line is a whole row."""
-        separator, width = self.dialect.separator.encode(), self.dialect.width
-        lines = chunk.replace(b"\r\n", b"\n") if b"\r" in chunk else chunk
-        lines = lines if lines.endswith(b"\n") else lines + b"\n"
-        skeleton = lines.translate(None, _ALL_BYTES.translate(None, separator + b"\r\n"))
-        if width == 1 or skeleton != (separator * (width - 1) + b"\n") * (len(skeleton) // width):
+        width = self.dialect.width
+        n_real = sum(len(wants[role].columns) for role in wants if types[role] == pa.float64())
+        # pyarrow converts the fractions either way, and long columns repay its overhead.
+        if width <= min(2 * n_real, len(chunk) // _SHORT_COLUMN_BYTES):
             return None
-        kinds = set(types.values())
-        is_uniform = len(kinds) == 1 and sum(len(want.columns) for want in wants.values()) >= width
-        kind = kinds.pop() if is_uniform or width <= _MOST_COLUMNS else arrow.CODED_TEXT
-        try:
-            flat = lines.translate(bytes.maketrans(separator, b"\n"))
-            table = self._read_csv(flat, 1, {0: kind}, None)
-        except pa.ArrowInvalid:  # Perhaps only in a column that is not wanted.
-            if width > _MOST_COLUMNS:
-                raise
+        lines = self._as_plain_lines(chunk)
+        ends = _spans.split(lines, ord(self.dialect.separator), width) if lines else None
+        if ends is None:
             return None
-        cells = from_array(arrow.whole(table.column(0)))
-        cells = Grid(cells.values.reshape(-1, width), cells.tokens)
-        return {role: cells[:, _as_index(want.columns)] for role, want in wants.items()}
+        starts, nexts = ends[:-1].reshape(-1, width), ends[1:].reshape(-1, width)
+        if width == 1 and (nexts - starts).min() == 1:  # An empty line is no row.
+            return None
+        if self.empty:
+            if (nexts[:, self.empty] - starts[:, self.empty]).max() > 1:
+                return None
+            starts, nexts = starts[:, self.kept], nexts[:, self.kept]
+        block = {}
+        for role, want in wants.items():
+            columns = as_index(want.columns)
+            block[role] = self._convert(lines, starts[:, columns], nexts[:, columns], types[role])
+        return block
+
+    def _as_plain_lines(self, chunk: bytes) -> bytes:
+        """Empty if a separator or a line's end could be quoted or escaped."""
+        dialect = self.dialect
+        if b"\r" in chunk:
+            chunk = chunk.replace(b"\r\n", b"\n")
+        if not chunk.endswith(b"\n") or chunk.endswith(b"\n\n"):
+            chunk = chunk.rstrip(b"\n") + b"\n"
+        if dialect.width > _MOST_COLUMNS and b'"' in chunk:  # As around R's row names.
+            ends = re.escape(dialect.separator) + "\n"
+            chunk = re.sub(f'"(?<![^{ends}]")([^"{ends}]*)"(?=[{ends}])'.encode(), rb"\1", chunk)
+        return b"" if dialect.escape or b'"' in chunk or b"\r" in chunk else chunk
+
+    def _convert(
+        self, lines: bytes, starts: NDArray[Any], nexts: NDArray[Any], kind: pa.DataType
+    ) -> Grid:
+        if kind == arrow.CODED_TEXT:
+            return from_array(
+                strings.from_spans(*_spans.gather(lines, starts, nexts, skip=True))
+            ).reshaped(starts.shape)
+        for dtype, most_digits in _INTEGER_TYPES if pa.types.is_integer(kind) else []:
+            out: NDArray[Any] = np.empty(starts.shape, dtype)
+            if _spans.read_integers(lines, starts, nexts, out, most_digits):
+                return Grid(out)
+        data, offsets = _spans.gather(lines, starts, nexts, skip=False)
+        data[offsets[1:] - 1] = ord("\n")
+        table = self._read_csv(data, 1, {0: kind}, None)
+        return from_array(arrow.whole(table.column(0))).reshaped(starts.shape)
 
     def _read_csv(
-        self, chunk: bytes, width: int, kinds: dict[int, pa.DataType], separator: str | None
+        self,
+        chunk: bytes | NDArray[np.uint8],
+        width: int,
+        kinds: dict[int, pa.DataType],
+        separator: str | None,
     ) -> pa.Table:
         """Without a separator, each line is a cell."""
+        import pyarrow.csv
+
         dialect = self.dialect
         types = {str(column): kind for column, kind in kinds.items()}
         gaps = ["", *self.missing, *filter(None, [dialect.gap])]
@@ -165,8 +194,9 @@ class ChunkParser:
         tokens, dialect = grid.tokens, self.dialect
         if tokens is not None:
             tokens.validate(full=True)
-            has_lines = b"\n" in (tokens.buffers()[2] or pa.py_buffer(b"")).to_pybytes()
-            if has_lines and any(map(dialect.has_swallowed_rows, grid.texts())):
+            if strings.may_hold(tokens, "\n") and any(
+                map(dialect.has_swallowed_rows, grid.texts())
+            ):
                 raise pa.ArrowInvalid("A quote is left open.")
         if tokens is None or want.kind == "text" or (dialect.decimal == "." and not dialect.gap):
             return grid
@@ -185,6 +215,8 @@ class ChunkParser:
             return True
         if grid.tokens is None:
             return grid.values.dtype.kind == "f" and bool(np.isnan(grid.values[:, 0]).any())
+        if strings.are_plain(grid.tokens):
+            return False
         if len(grid.tokens) > 1000:
             import pyarrow.compute as pc
 
@@ -200,12 +232,6 @@ class ChunkParser:
             line = f"[{re.escape(blank)}]+"
         line += f"|{re.escape(dialect.comment)}[^\r\n]*" if dialect.comment else ""
         return re.sub(rf"(?<![^\r\n])(?:{line})(?![^\r\n])".encode(), b"", chunk)
-
-
-def _as_index(columns: list[int]) -> slice | list[int]:
-    """A slice copies nothing."""
-    is_run = columns[-1] - columns[0] == len(columns) - 1 and columns == sorted(columns)
-    return slice(columns[0], columns[-1] + 1) if is_run else columns
 
 
 def _single_spaced(chunk: bytes) -> bytes:

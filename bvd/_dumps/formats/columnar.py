@@ -16,6 +16,7 @@ from bvd._dumps.source import Source
 PARQUET = b"PAR1"
 _ARROW_FILE = b"ARROW1"
 ARROW = (_ARROW_FILE, b"\xff\xff\xff\xff")
+_BYTES = {pa.string().id: pa.binary(), pa.large_string().id: pa.large_binary()}
 
 Piece = dict[int, pa.Array]
 
@@ -26,23 +27,20 @@ class TypedSheet(Sheet):
     def __init__(self, name: str, schema: pa.Schema) -> None:
         super().__init__(name)
         self.names, self._types = [name.strip() for name in schema.names], schema.types
-
-    def depth(self, column: int) -> int:
-        return self._leaf(column)[0]
+        self._objects = set()
+        for column, kind in enumerate(self._types):
+            while arrow.is_list(kind):
+                self.depths[column], kind = self.depth(column) + 1, kind.value_type
+            if pa.types.is_nested(kind) or self.depth(column) > 2:
+                self._objects.add(column)
 
     def is_plain(self, column: int) -> bool:
-        return not pa.types.is_nested(self._types[column])
-
-    def _leaf(self, column: int) -> tuple[int, pa.DataType]:
-        depth, kind = 0, self._types[column]
-        while arrow.is_list(kind):
-            depth, kind = depth + 1, kind.value_type
-        return depth, kind
+        return super().is_plain(column) and column not in self._objects
 
     def _columns(self, wants: Wants) -> list[int]:
         columns = sorted({column for want in wants.values() for column in want.columns})
         for column in columns:
-            if pa.types.is_nested(self._leaf(column)[1]) or self.depth(column) > 2:
+            if column in self._objects:
                 raise DumpError(
                     f"In {self.name}, {self.column_name(column)} holds objects, where a label, a "
                     "number or a list of those is needed. Leave it out with --drop-column NAME, "
@@ -90,9 +88,8 @@ class ParquetSheet(FrameSheet):
     def __init__(self, source: Source) -> None:
         import pyarrow.parquet
 
-        self._source, self._open = source, pyarrow.parquet.ParquetFile
-        with source.seekable(mapped=False) as file:
-            parquet = self._open(file)
+        self._data, self._open = source.mapped(), pyarrow.parquet.ParquetFile
+        parquet = self._open(self._data)
         self._metadata, self._schema = parquet.metadata, parquet.schema_arrow
         super().__init__(source.name, self._schema, self._metadata.num_rows)
 
@@ -101,27 +98,22 @@ class ParquetSheet(FrameSheet):
         if len(set(names)) < len(names):
             columns = list(range(len(names)))
         labels = [i for role, want in wants.items() if role != "ids" for i in want.columns]
-        with self._source.seekable(mapped=False) as file:
-            parquet = self._open(
-                file,
-                metadata=self._metadata,
-                read_dictionary=[names[i] for i in labels if _is_text(self._types[i])],
-                # Otherwise a whole row group is read at once, and that may be the whole file.
-                buffer_size=1 << 16,
-                pre_buffer=False,
-            )
-            chosen = None if len(columns) == len(names) else [names[i] for i in columns]
-            length = _block_rows(len(columns))
-            is_large = self._metadata.num_rows > length
-            for batch in parquet.iter_batches(length, columns=chosen, use_threads=is_large):
-                batch.validate(full=True)  # A damaged file could point outside its buffers.
-                yield dict(zip(columns, batch.columns, strict=True))
+        parquet = self._open(
+            self._data,
+            metadata=self._metadata,
+            read_dictionary=[names[i] for i in labels if arrow.is_text(self._types[i])],
+            pre_buffer=False,
+        )
+        chosen = None if len(columns) == len(names) else [names[i] for i in columns]
+        length = _block_rows(len(columns))
+        is_large = self._metadata.num_rows * len(columns) > BLOCK_CELLS // 4
+        for batch in parquet.iter_batches(length, columns=chosen, use_threads=is_large):
+            yield dict(zip(columns, _validated(batch), strict=True))
 
 
 class ArrowSheet(FrameSheet):
     def __init__(self, source: Source) -> None:
-        with source.seekable(mapped=True) as file:
-            self._data = file.read_buffer()
+        self._data = source.mapped()
         self._is_file = source.head.startswith(_ARROW_FILE)
         super().__init__(source.name, self._reader().schema, None)
 
@@ -134,21 +126,27 @@ class ArrowSheet(FrameSheet):
             batches = map(batches.get_batch, range(batches.num_record_batches))
         length = _block_rows(len(columns))
         for batch in batches:
-            batch.validate(full=True)
+            arrays = dict(zip(columns, _validated(batch.select(columns)), strict=True))
             for start in range(0, batch.num_rows, length):
-                yield dict(
-                    zip(columns, batch.select(columns).slice(start, length).columns, strict=True)
-                )
+                yield {i: array.slice(start, length) for i, array in arrays.items()}
 
     def is_quick_to_count(self) -> bool:
         return True
 
 
+def _validated(batch: pa.RecordBatch) -> list[pa.Array]:
+    """A damaged file could point outside its buffers. UTF-8 is checked once it is coded."""
+    batch.validate()
+    columns: list[pa.Array] = batch.columns
+    for column in columns:
+        if as_bytes := _BYTES.get(column.type.id):
+            column.view(as_bytes).validate(full=True)
+        elif column.null_count or not arrow.is_number(column.type):
+            column.validate(full=True)
+    return columns
+
+
 def _block_rows(n_columns: int) -> int:
     """Each column of a block costs a few calls, so the blocks of a very wide table are larger."""
-    usual = BLOCK_CELLS // max(4, n_columns)
-    return max(64, usual, min(4096, 4 * usual))
-
-
-def _is_text(kind: pa.DataType) -> bool:
-    return bool(pa.types.is_string(kind) or pa.types.is_large_string(kind))
+    usual = 2 * BLOCK_CELLS // max(8, n_columns)
+    return max(64, usual, min(4096, 2 * usual))

@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
 
 from bvd._dumps.errors import DumpError, damaged, listed, not_decodable, quoted
@@ -13,7 +13,7 @@ from bvd._dumps.sheet import Block, Sheet, Wants
 from bvd._dumps.source import Source
 from bvd._dumps.spelling import tidy
 
-CHUNK_BYTES = 4 << 20
+CHUNK_BYTES = 2 << 20
 _LINE_END = re.compile(rb"\r\n?|\n")
 
 
@@ -22,17 +22,17 @@ class DelimitedSheet(Sheet):
         super().__init__(source.name)
         self._source, self._dialect = source, dialect
         self.doubt, self.has_header = dialect.doubt, dialect.header is not None
-        header = dialect.header or [""] * dialect.width
         # Spreadsheets save empty columns. Under "omit" a nameless one may be a model's gaps.
-        if self.has_header:
-            nameless = [i for i, name in enumerate(header) if not name]
+        if dialect.header:
+            nameless = [i for i, name in enumerate(dialect.header) if not name]
         else:
             nameless = [] if options.omit else [dialect.width - 1]
         self._empty = [i for i in nameless if dialect.width > 1 and self._is_empty(i)]
-        self._kept = list(range(dialect.width))
-        for i in reversed(self._empty):
-            del self._kept[i]
-        self.names = [header[i] if self.has_header else str(i + 1) for i in self._kept]
+        self._kept: Sequence[int] = range(dialect.width)
+        self.names = dialect.header or list(map(str, range(1, dialect.width + 1)))
+        if empty := set(self._empty):
+            self._kept = [i for i in self._kept if i not in empty]
+            self.names = [self.names[i] for i in self._kept]
         self._parser = ChunkParser(dialect, self._kept, self._empty, options.missing)
 
     def keep_blank_rows(self) -> None:
@@ -49,7 +49,7 @@ class DelimitedSheet(Sheet):
         self.doubt, self.n_rows = "none", self.n_rows and self.n_rows - 1
 
     def is_quick_to_count(self) -> bool:
-        return self._source.is_smaller_than(4 * CHUNK_BYTES)
+        return self.n_rows is not None or self._source.is_smaller_than(8 * CHUNK_BYTES)
 
     def column_name(self, column: int) -> str:
         if self.has_header and self.names[column]:
@@ -75,7 +75,8 @@ class DelimitedSheet(Sheet):
     def _chunks(self) -> Iterator[bytes]:
         """From the first row of data on."""
         n_skipped = self._sample[0].first_line if self._sample else 0
-        for chunk in self._source.chunks(CHUNK_BYTES, self._dialect.quote.encode()):
+        size = CHUNK_BYTES * (1 + (self._dialect.width > 200))  # Each column costs a few calls.
+        for chunk in self._source.chunks(size, self._dialect.quote.encode()):
             start = 0
             for line_end in islice(_LINE_END.finditer(chunk), n_skipped):
                 start, n_skipped = line_end.end(), n_skipped - 1

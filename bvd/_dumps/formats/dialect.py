@@ -1,7 +1,6 @@
 """How a text table is laid out: its separator, title, header and decimal mark."""
 
 import csv
-import io
 import re
 from collections import Counter
 from collections.abc import Iterator
@@ -20,7 +19,10 @@ from bvd._dumps.spelling import NUMBER, is_number, tidy
 # Where several fit, the comma comes late, since it may be a decimal mark.
 _SEPARATORS = "\t;|, "
 _ONE_COLUMN = "\x1f"
-_FEWEST_ROWS, _ENOUGH_ROWS, _MOST_ROWS = 8, 16, 200
+_ENOUGH_ROWS, _MOST_ROWS = 16, 200
+TABLE_SUFFIX = re.compile(r"\.[ct]sv(\.\w+)?$", re.I)
+_ZERO_LINE = re.compile(r"[\r\n]0(?![^\r\n])")
+_LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}", re.ASCII)
 
 
@@ -47,7 +49,7 @@ class Dialect:
 
     def rows(self, text: str) -> Iterator[Row]:
         """Slowly, but with their lines. Rows of blank cells are among them."""
-        lines: Iterator[str] = io.StringIO(text, newline="")
+        lines: Iterator[str] = (line[0] for line in _LINE.finditer(text))
         if self.separator == " ":
             lines = (" ".join(line.split()) for line in lines)
         if self.comment:
@@ -77,19 +79,21 @@ class Dialect:
                 rows.append(row)
                 n_alike, width = is_filled + n_alike * (len(row.cells) == width), len(row.cells)
             is_plain = width > 1 or self.separator == _ONE_COLUMN
-            is_enough = n_alike >= _ENOUGH_ROWS or n_alike >= _FEWEST_ROWS <= width // 4
+            is_enough = n_alike >= _rows_needed(width)
             if is_enough and is_plain and 3 * n_alike > 2 * len(rows) and row.cells[0][:1] != "#":
                 break
         return rows
 
 
-def read_head(source: Source, n_lines: int = 2 * _FEWEST_ROWS) -> str:
+def read_head(source: Source, n_lines: int = _ENOUGH_ROWS) -> str:
     """At least the first `n_lines`, whole."""
-    head = b""
+    chunks, n_found = [], 0
     for chunk in source.chunks(HEAD_BYTES, b'"'):
-        head += chunk
-        if max(head.count(b"\n"), head.count(b"\r")) >= n_lines:
+        chunks.append(chunk)
+        n_found += len(chunk.split(b"\n" if b"\n" in chunk else b"\r", n_lines)) - 1
+        if n_found >= n_lines:
             break
+    head = b"".join(chunks)
     try:
         return head.decode()
     except UnicodeDecodeError as error:
@@ -112,6 +116,10 @@ def find_dialect(source: Source, options: Options, header: bool | None, is_alone
     first = without_comment_mark(table[0], dialect.width)
     if header is None:
         header, dialect.doubt = judge_first_row(first, table[1:], text)
+        if dialect.doubt == "slight" and (
+            TABLE_SUFFIX.search(source.name) or not _ZERO_LINE.search(text)
+        ):
+            dialect.doubt = "zero"
     if header:
         del rows[0], table[0]
         if not rows:
@@ -119,8 +127,16 @@ def find_dialect(source: Source, options: Options, header: bool | None, is_alone
         dialect.header = _fit(first, rows, dialect)
     if dialect.separator == ";" and "," in text:  # The first rows may all be whole numbers.
         table.append([cell.strip() for cell in re.split(r"[;\r\n]", text[:HEAD_BYTES])])
-    dialect.decimal = options.decimal or _find_decimal(source.name, dialect, table, options)
+    if options.decimal:
+        dialect.decimal = options.decimal
+    elif "," in text and (dialect.separator != "," or '"' in text):
+        dialect.decimal = _find_decimal(source.name, dialect, table, options)
     return dialect
+
+
+def _rows_needed(width: int) -> int:
+    """A long row says as much as several short ones."""
+    return 4 if width > 10_000 else 8 if width >= 32 else _ENOUGH_ROWS
 
 
 def _find_separator(text: str, given: str | None, is_alone: bool) -> Dialect:
@@ -155,8 +171,10 @@ def _find_separator(text: str, given: str | None, is_alone: bool) -> Dialect:
 
 def _splits_decimals(name: str, dialect: Dialect, options: Options) -> bool:
     """Whether what seem two columns of integers are one of numbers with decimal commas."""
+    if dialect.separator != "," or dialect.width != 2:
+        return False
     rows = [",".join(row.cells).strip() for row in dialect.sample]
-    if dialect.separator != "," or dialect.width != 2 or not all(map(is_number, rows[1:])):
+    if not all(map(is_number, rows[1:])):
         return False
     if options.decimal or any(len(row.cells) == 1 for row in dialect.sample):
         return options.decimal != "."

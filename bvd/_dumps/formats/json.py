@@ -7,13 +7,15 @@ as when one answer is a number and the next is text, Python's parser reads every
 import json
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import cache
 from itertools import chain, islice
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.json
 
-from bvd._dumps import arrow
+from bvd._dumps import arrow, strings
 from bvd._dumps.errors import DumpError, quoted
 from bvd._dumps.formats.arrays import ArraySheet
 from bvd._dumps.formats.columnar import TypedSheet
@@ -33,8 +35,7 @@ _FIRST_VALUE = re.compile(rb'\s*((?:\[\s*){1,3})(?:(")|([tf])|([-\dNI][^\]]{0,20
 class JsonLinesSheet(TypedSheet):
     def __init__(self, source: Source, head: str) -> None:
         self._source = source
-        lines = islice(enumerate(head.split("\n"), 1), _SAMPLE_RECORDS)
-        records = [_record(line, source.name, number) for number, line in lines if line.strip()]
+        records = _first_records(head, source.name)
         self._keys = list(dict.fromkeys(chain.from_iterable(records)))
         types = [_type_of([record.get(key) for record in records]) for key in self._keys]
         super().__init__(
@@ -46,7 +47,7 @@ class JsonLinesSheet(TypedSheet):
         return f"line {next(islice(self._lines_of(number), position, None), (0, 0))[0]:,}"
 
     def is_quick_to_count(self) -> bool:
-        return self._source.is_smaller_than(4 * CHUNK_BYTES)
+        return self._source.is_smaller_than(8 * CHUNK_BYTES)
 
     def _pieces(self, wants: Wants, whole: bool) -> Iterator[bytes]:
         self._columns(wants)
@@ -103,11 +104,12 @@ class JsonLinesSheet(TypedSheet):
 
 
 def open_json(source: Source) -> Sheet:
-    head = read_head(source, 2).lstrip()
+    text = read_head(source)
+    head = text.lstrip()
     first, _, rest = head.partition("\n")
     is_lines = bool(rest.strip()) and first.rstrip()[-1:] in ("}", "]") and rest.lstrip()[0] in "{["
     if head[0] == "{" and (is_lines or re.search(r"\.(jsonl|ndjson)\b", source.name, re.I)):
-        return JsonLinesSheet(source, read_head(source))
+        return JsonLinesSheet(source, text)
 
     chunks, size = [], 0
     for chunk in source.chunks(CHUNK_BYTES):
@@ -197,9 +199,8 @@ def _may_be_rounded(column: pa.ChunkedArray) -> bool:
 
 
 def _parse_with_python(text: str, name: str, first_line: int, as_text: bool) -> Any:
-    number = str if as_text else None
     try:
-        return json.loads(text, parse_int=number, parse_float=number, parse_constant=_constant)
+        return _decoder(as_text).decode(text)
     except json.JSONDecodeError as error:
         place = f"line {first_line + error.lineno - 1:,}, character {error.colno:,}"
         cause = error.msg.removesuffix(" at").removesuffix(" starting")
@@ -210,6 +211,15 @@ def _parse_with_python(text: str, name: str, first_line: int, as_text: bool) -> 
     )
 
 
+def _first_records(head: str, name: str) -> list[dict[str, Any]]:
+    lines = head.split("\n", _SAMPLE_RECORDS)[:_SAMPLE_RECORDS]
+    with suppress(DumpError):  # All in one call, and one at a time only to name a bad line.
+        records = _parse_with_python(f"[{','.join(filter(str.strip, lines))}]", name, 1, False)
+        if set(map(type, records)) == {dict}:
+            return list(records)
+    return [_record(line, name, number) for number, line in enumerate(lines, 1) if line.strip()]
+
+
 def _record(line: str, name: str, number: int, as_text: bool = False) -> dict[str, Any]:
     record = _parse_with_python(line, name, number, as_text)
     if not isinstance(record, dict):
@@ -217,14 +227,20 @@ def _record(line: str, name: str, number: int, as_text: bool = False) -> dict[st
     return record
 
 
-def _constant(word: str) -> str | None:
-    return None if word == "NaN" else word
+@cache
+def _decoder(as_text: bool) -> json.JSONDecoder:
+    number = str if as_text else None
+    return json.JSONDecoder(
+        parse_int=number,
+        parse_float=number,
+        parse_constant=lambda word: None if word == "NaN" else word,
+    )
 
 
 def _leaves(values: list[Any]) -> tuple[int, list[Any]]:
     """How many levels of lists these values have, and what is at the bottom."""
     depth = 0
-    while depth < 3 and any(isinstance(value, list) for value in values):
+    while depth < 3 and list in map(type, values):
         depth, values = depth + 1, [x for each in values if isinstance(each, list) for x in each]
     return depth, values
 
@@ -251,12 +267,12 @@ def _as_text(values: list[Any], depth: int, place: str) -> pa.Array:
     if depth:
         if not set(map(type, values)) <= {list, type(None)}:
             raise _misshapen(place, next(x for x in values if not isinstance(x, list | None)))
-        lengths = arrow.offsets_for([len(value or ()) for value in values])
+        lengths = strings.offsets_for([len(value or ()) for value in values])
         items = _as_text([item for value in values for item in value or ()], depth - 1, place)
         return pa.ListArray.from_arrays(arrow.from_numpy(lengths), items)
     if not set(map(type, values)) <= {str, bool, type(None)}:
         raise _misshapen(place, next(x for x in values if isinstance(x, list | dict)))
-    return arrow.from_texts(["" if value is None else str(value) for value in values])
+    return strings.from_list(["" if value is None else str(value) for value in values])
 
 
 def _misshapen(place: str, value: Any) -> DumpError:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from itertools import takewhile
 
-from bvd._dumps import arrow
+from bvd._dumps import strings
 from bvd._dumps.errors import DumpError
 from bvd._dumps.formats.delimited import CHUNK_BYTES
 from bvd._dumps.grid import Grid, from_array, stack
@@ -25,7 +25,9 @@ class WekaSheet(MemorySheet):
 
 def recognises(head: str) -> bool:
     """A model's description may come first, and be longer than the head."""
-    return ("inst#" in head and _HEADER.search(head) is not None) or "=== Classifier model" in head
+    # A search for one character is many times faster, and mostly enough.
+    has_header = "#" in head and "inst#" in head and _HEADER.search(head) is not None
+    return has_header or ("=" in head and "=== Classifier model" in head)
 
 
 def open_weka(source: Source, options: Options) -> WekaSheet:
@@ -82,7 +84,7 @@ def open_weka(source: Source, options: Options) -> WekaSheet:
 
 
 def _coded(cells: Sequence[str]) -> Grid:
-    return from_array(arrow.from_texts(cells))
+    return from_array(strings.from_list(cells))
 
 
 def _labels(cells: Sequence[str], by_name: bool) -> Grid:
@@ -98,4 +100,4 @@ def _labels(cells: Sequence[str], by_name: bool) -> Grid:
         elif re.fullmatch(_QUOTED, name):
             name = re.sub(r"\\(.)", r"\1", name[1:-1])
         labels.append("" if name == "?" else name)
-    return Grid(grid.values, arrow.from_texts(labels))
+    return Grid(grid.values, strings.from_list(labels))

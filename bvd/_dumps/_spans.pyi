@@ -1,0 +1,13 @@
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+def split(text: bytes, separator: int, width: int) -> NDArray[np.int32] | None: ...
+def read_integers(
+    text: bytes, starts: NDArray[Any], nexts: NDArray[Any], out: NDArray[Any], most_digits: int
+) -> bool: ...
+def copy_as_bytes(values: NDArray[np.int64], out: NDArray[np.int8]) -> bool: ...
+def gather(
+    text: bytes | NDArray[np.uint8], starts: NDArray[Any], nexts: NDArray[Any], skip: bool
+) -> tuple[NDArray[np.uint8], NDArray[np.int32]]: ...
