@@ -472,7 +472,9 @@ def test_torch_is_seeded_even_if_the_function_imports_it(run_python):
 
 
 def test_identical_models_are_warned_of():
-    with pytest.warns(UserWarning, match="identical.*seed makes no difference") as caught:
+    with pytest.warns(
+        bvd.study.IdenticalModelsWarning, match="identical.*seed makes no difference"
+    ) as caught:
         study = estimate(Ridge(), *DIABETES, resampling="seed", **QUICK)
     assert caught[0].filename == __file__
     assert study.decomposition.variance == pytest.approx(0)

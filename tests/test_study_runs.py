@@ -5,11 +5,13 @@ import json
 import os
 import sys
 from functools import cache, partial
+from unittest.mock import patch
 
 import joblib
 import numpy as np
 import pandas as pd
 import pytest
+import tqdm.auto  # noqa: F401  A study loads it late, and one test forgets what is loaded late.
 from scipy import sparse
 from sklearn.datasets import load_iris
 from sklearn.frozen import FrozenEstimator
@@ -218,6 +220,42 @@ def test_a_change_inside_a_learner_is_noticed(tmp_path, make, one, other):
         assert estimate(same, X, y, **options).decomposition == first.decomposition
     with pytest.raises(ValueError, match="differs in the estimator"):
         estimate(make(other), X, y, **options)
+
+
+@pytest.mark.parametrize(
+    ("outside", "inside"),
+    [
+        ("from lab import config", "depth = config.DEPTH"),
+        ("import lab.config", "depth = lab.config.get_depth()"),
+        ("from lab import config", "config.n_calls += 1; config.log.add(1); depth = config.DEPTH"),
+        ("from lab import config", "own = Exception(); own.DEPTH = depth = config.DEPTH"),
+        ("from lab import config", "depth = getattr(config, 'depth'.upper())"),
+        ("from lab import config", "depth = (lambda module: module.DEPTH)(config)"),
+        ("", "from lab.config import DEPTH as depth"),
+        ("", "import lab.config; depth = lab.config.DEPTH"),
+    ],
+)
+def test_a_change_reached_through_a_module_is_noticed(tmp_path, monkeypatch, outside, inside):
+    (tmp_path / "lab").mkdir()
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+
+    def start(depth):
+        """As a new process would."""
+        text = f"DEPTH, n_calls, log = {depth}, 0, set()\ndef get_depth(): return DEPTH"
+        (tmp_path / "lab/config.py").write_text(text)
+        names = {"tree": tree}
+        exec(f"{outside}\ndef learner(*data): {inside}; return tree(*data, depth)", names)
+        return partial(estimate, names["learner"], X, y, n_rounds=3, checkpoint=tmp_path / "fits")
+
+    with patch.dict(sys.modules):
+        study = start(3)
+        first = study()
+        assert study().decomposition == first.decomposition
+    with patch.dict(sys.modules):
+        assert start(3)().decomposition == first.decomposition
+    with patch.dict(sys.modules), pytest.raises(ValueError, match="differs in the estimator"):
+        start(4)()
 
 
 @pytest.mark.parametrize("container", [pd.DataFrame, sparse.csr_array, np.ndarray.tolist])

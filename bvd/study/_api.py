@@ -106,7 +106,7 @@ def estimate(
 
     Warns
     -----
-    UserWarning
+    IdenticalModelsWarning
         If all the models make the same predictions.
 
     Examples

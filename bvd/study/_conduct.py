@@ -15,6 +15,7 @@ from bvd._inputs.weights import read_weights
 from bvd._results import Decomposition
 from bvd.study._checkpoint import Checkpoint
 from bvd.study._data import Data, check_row_count, count_rows, read_data
+from bvd.study._errors import IdenticalModelsWarning
 from bvd.study._fingerprint import fingerprint
 from bvd.study._fits import TRAIN_SIZE, Axis, Fit, make_fits
 from bvd.study._names import check_columns, warn_if_shuffled
@@ -190,5 +191,6 @@ def _warn_if_identical(table: Table, axis: Axis | None, plan: Plan) -> None:
         cause = "The seed makes no difference to this learner: try resampling='bootstrap'."
     warnings.warn(
         f"All the models{where} made identical predictions, so the variance is 0. {cause}",
+        IdenticalModelsWarning,
         stacklevel=4,
     )

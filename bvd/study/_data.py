@@ -94,6 +94,8 @@ def check_row_count(name: str, length: int, other: str, expected: int) -> None:
 def take(data: Any, positions: Rows, axis: int = 0) -> Any:
     """A copy, in the same kind of container."""
     positions = positions.astype(np.intp, copy=False)
+    if type(data) is np.ndarray and data.flags.c_contiguous and not axis:
+        return data.take(positions, axis=0)  # Several times faster than indexing, for short rows.
     if isinstance(data, np.ndarray):
         return data[:, positions] if axis else data[positions]
     if hasattr(data, "get_loc"):  # A pandas index, which scikit-learn cannot always take from.

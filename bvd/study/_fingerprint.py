@@ -9,6 +9,7 @@ import hashlib
 import sys
 from collections.abc import Iterator, Mapping, Set
 from contextlib import suppress
+from importlib.util import find_spec
 from itertools import pairwise
 from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
@@ -17,11 +18,10 @@ import numpy as np
 from scipy.sparse import issparse
 from sklearn.base import clone
 
+from bvd.study._bytecode import ANY_PART, Uses, is_mutator
+
 # An estimator predicts the same whatever these are.
 _INERT_PARAMETERS = {"n_jobs", "verbose", "verbosity", "memory"}
-_MUTATORS = {"add", "append", "extend", "pop", "setdefault", "update", "write"}
-_MUTATORS |= {"fit", "fit_transform"}
-_ANY_PART = object()
 _PLAIN = (type(None), bool, int, float, complex, str, bytes)
 
 
@@ -51,7 +51,9 @@ def _parts(value: Any) -> Any:
     if isinstance(value, list | tuple | Set):
         return value
     if isinstance(value, ModuleType):
-        return [value.__name__]
+        members = vars(value).items() if _is_users(value) else ()
+        public = [(k, v) for k, v in members if k[0] != "_" and not isinstance(v, ModuleType)]
+        return [value.__name__, *sorted(public, key=lambda item: item[0])]
     if isinstance(value, Mapping):
         return sorted(value.items(), key=lambda item: str(item[0]))
     if isinstance(value, type):
@@ -102,7 +104,7 @@ def _parts_of_class(kind: type, changed: Set[Any] = frozenset()) -> Any:
     methods = {name: each for name, each in members.items() if isinstance(each, FunctionType)}
     steps = [step for each in methods.values() for step in dis.get_instructions(each)]
     changed = changed | {step.argval for step in steps if step.opname == "STORE_ATTR"}
-    changed |= {before.argval for before, step in pairwise(steps) if _is_mutator(step)}
+    changed |= {before.argval for before, step in pairwise(steps) if is_mutator(step)}
     settings = {
         name: each
         for name, each in members.items()
@@ -126,11 +128,32 @@ def _parts_of_function(function: FunctionType) -> Any:
     for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
         with suppress(ValueError):  # The cell is empty.
             outside[name] = cell.cell_contents
-    changes: dict[str, set[Any]] = {}
-    for name, changed in _uses(code):
-        changes.setdefault(name, set()).update(changed)
-    captured = {name: _lasting(outside[name], changes[name]) for name in changes if name in outside}
+    uses = Uses().read(code)
+    captured = _reached({name: outside[name] for name in uses.names if name in outside}, uses)
+    for name, fromlist, level in [] if _library_version(function) else uses.imports:
+        with suppress(Exception):  # The first fit will report it.
+            if level or _is_users_file(name, find_spec(name.partition(".")[0])):
+                module = __import__(name, function.__globals__, None, fromlist, level)
+                captured[f"import {name}"] = _reached({module.__name__: module}, uses)
     return code, function.__defaults__, function.__kwdefaults__, captured
+
+
+def _reached(
+    values: dict[str, Any], uses: Uses, owner: str | None = None, path: tuple[Any, ...] = ()
+) -> dict[str, Any]:
+    """Of a module of the user's, the attributes that the code names. `path` ends cycles."""
+    reached = {}
+    for name, value in values.items():
+        changed = uses.changes[owner, name]
+        if not isinstance(value, ModuleType) or not _is_users(value):
+            reached[name] = _lasting(value, changed)
+        elif name in uses.passed_on or "__dict__" in uses.attributes:
+            reached[name] = value
+        elif value not in path:
+            named = [each for each in uses.attributes - changed if not each.startswith("__")]
+            members = {each: getattr(value, each) for each in named if hasattr(value, each)}
+            reached[name] = _reached(members, uses, name, (*path, value))
+    return reached
 
 
 def _lasting(value: Any, changed: set[Any]) -> Any:
@@ -139,7 +162,7 @@ def _lasting(value: Any, changed: set[Any]) -> Any:
         return _unwrapped(value)
     if isinstance(value, type):
         return _parts_of_class(value, changed)
-    if _ANY_PART in changed:  # Fitting leaves an estimator's parameters alone.
+    if ANY_PART in changed:  # Fitting leaves an estimator's parameters alone.
         return clone(value) if hasattr(value, "get_params") else None
     if isinstance(value, Mapping):
         return {key: each for key, each in value.items() if key not in changed}
@@ -158,31 +181,12 @@ def _library_version(definition: type | FunctionType) -> str | None:
     return str(getattr(module, "__version__", "unknown")) if is_installed else None
 
 
-def _uses(code: CodeType) -> Iterator[tuple[str, list[Any]]]:
-    """Each use of an outside name, with the key or attribute that it changes, if any."""
-    steps = [step for step in dis.get_instructions(code) if step.opname != "EXTENDED_ARG"]
-    for position, step in enumerate(steps):
-        if step.opname in ("STORE_GLOBAL", "STORE_DEREF"):
-            yield step.argval, [_ANY_PART]
-        elif step.opname in ("LOAD_GLOBAL", "LOAD_DEREF"):
-            following = steps[position + 1 : position + 3]
-            yield step.argval, _changed_by(following[0], following[-1])
-    for inner in code.co_consts:
-        if isinstance(inner, CodeType):
-            yield from _uses(inner)
+def _is_users(module: ModuleType) -> bool:
+    """By its package, since some libraries' submodules have no file."""
+    package = sys.modules.get(module.__name__.partition(".")[0], module)
+    return _is_users_file(module.__name__, getattr(package, "__spec__", None))
 
 
-def _changed_by(first: dis.Instruction, second: dis.Instruction) -> list[Any]:
-    """Of the value that was loaded just before these two steps. `+=` begins with a copy."""
-    if _is_mutator(first):
-        return [_ANY_PART]
-    if second.opname == "STORE_SUBSCR" or (second.opname, second.arg) == ("COPY", 2):
-        return [first.argval if first.opname == "LOAD_CONST" else _ANY_PART]
-    if first.opname == "COPY" and second.opname == "LOAD_ATTR":
-        return [second.argval]
-    is_log = (first.opname, second.argval) == ("LOAD_ATTR", "append")
-    return [first.argval] if first.opname == "STORE_ATTR" or is_log else []
-
-
-def _is_mutator(step: dis.Instruction) -> bool:
-    return step.opname in ("LOAD_ATTR", "LOAD_METHOD") and step.argval in _MUTATORS
+def _is_users_file(name: str, spec: Any) -> bool:
+    place = spec and (spec.origin or list(spec.submodule_search_locations or ()))
+    return name.partition(".")[0] not in sys.stdlib_module_names and "-packages" not in str(place)

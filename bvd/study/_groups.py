@@ -37,7 +37,7 @@ class Units:
         return len(self._members.sizes)
 
     def among(self, rows: Rows) -> Rows:
-        return np.unique(self.of_row[rows])
+        return np.flatnonzero(np.bincount(self.of_row[rows]))
 
     def rows(self, units: Rows) -> Rows:
         return units if self.groups is None else self._members.of(units)

@@ -4,6 +4,7 @@ import inspect
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -133,10 +134,14 @@ class Function:
     pairwise = False
     suits_threads = False
 
+    @cached_property
+    def _signature(self) -> inspect.Signature:
+        return inspect.signature(self.function)
+
     def check(self, method: str, keywords: list[str]) -> None:
         keywords = list(self._keywords(dict.fromkeys([*self.setting, *keywords]), 0))
         try:
-            inspect.signature(self.function).bind(None, None, None, **dict.fromkeys(keywords))
+            self._signature.bind(None, None, None, **dict.fromkeys(keywords))
         except TypeError as error:
             call = ", ".join([_CALL[:-1], *(f"{name}=..." for name in keywords)])
             raise TypeError(
@@ -157,7 +162,7 @@ class Function:
 
     def _keywords(self, given: dict[str, Any], seed: int) -> dict[str, Any]:
         """With the round's seed, unless the function has its own."""
-        parameter = inspect.signature(self.function).parameters.get("random_state")
+        parameter = self._signature.parameters.get("random_state")
         if parameter is None or "random_state" in self.setting:
             return given
         own = given.get("random_state", parameter.default)

@@ -13,7 +13,7 @@ from bvd._inputs.vocabulary import show
 from bvd.study._data import Data, Rows, count_rows
 from bvd.study._groups import Units
 from bvd.study._seeds import derive
-from bvd.study._splitters import Fold, check_held_out, make_folds
+from bvd.study._splitters import Fold, held_out_rows, make_folds
 
 Size = int | float | None
 """A count of units, a fraction of those at hand, or the design's default."""
@@ -108,8 +108,7 @@ def make_plan(
 
     folds = make_folds(resampling, data, units, pool, derive(seed, "splitter"))
     if tests_on_folds:
-        check_held_out(folds, units)
-        tested = np.unique(np.concatenate([fold.test for fold in folds])).astype(np.intp)
+        tested = held_out_rows(folds, units)
     return Plan("splitter", len(folds), seed, units, pool, tested, folds, tests_on_folds)
 
 

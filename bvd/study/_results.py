@@ -96,8 +96,6 @@ class Sweep(Study):
     ...                         param_range=[1, 5, 15], n_rounds=10, random_state=0)
     >>> curve.predictions.shape, curve.n_fits
     ((3, 10, 50), 10)
-    >>> curve.to_frame().columns[:4].tolist()
-    ['n_neighbors', 'loss', 'noise', 'bias']
     """
 
     param_name: str
@@ -108,6 +106,16 @@ class Sweep(Study):
         """A pandas frame with a row per value: the value, then the fields of its decomposition.
 
         If the parameter has the name of a field, such as ``loss``, its column is ``param_loss``.
+
+        Examples
+        --------
+        >>> import bvd
+        >>> from sklearn.datasets import load_diabetes
+        >>> from sklearn.linear_model import Ridge
+        >>> curve = bvd.study.sweep(Ridge(), *load_diabetes(return_X_y=True), param_name="alpha",
+        ...                         param_range=[0.01, 1, 100], n_rounds=5, random_state=0)
+        >>> curve.to_frame().columns[:4].tolist()
+        ['alpha', 'loss', 'noise', 'bias']
         """
         with needs_extra("study", "to_frame()"):
             import pandas as pd
@@ -120,7 +128,20 @@ class Sweep(Study):
         return frame
 
     def plot(self, ax: "Axes | None" = None, **options: Any) -> "Axes":
-        """Draw the paper's curves along the parameter, with `bvd.plot.curves` and its options."""
+        """Draw the paper's curves along the parameter, with `bvd.plot.curves` and its options.
+
+        Examples
+        --------
+        >>> import bvd
+        >>> from matplotlib.figure import Figure
+        >>> from sklearn.datasets import load_diabetes
+        >>> from sklearn.linear_model import Ridge
+        >>> curve = bvd.study.sweep(Ridge(), *load_diabetes(return_X_y=True), param_name="alpha",
+        ...                         param_range=[0.01, 1, 100], n_rounds=5, random_state=0)
+        >>> ax = curve.plot(Figure().subplots())
+        >>> ax.get_xlabel(), ax.get_xscale()
+        ('alpha', 'log')
+        """
         from bvd.plot import curves
 
         options.setdefault("xlabel", self.param_name)

@@ -14,6 +14,7 @@ from sklearn import config_context, get_config
 from bvd._inputs.classes import in_order
 from bvd.study._checkpoint import Checkpoint
 from bvd.study._data import Data, Rows
+from bvd.study._errors import FitError
 from bvd.study._fits import Fit
 from bvd.study._learners import Estimator
 from bvd.study._names import check_columns, warn_if_shuffled
@@ -22,22 +23,6 @@ from bvd.study._seeds import derive, global_generators_restored, seed_global_gen
 from bvd.study._table import Table
 from bvd.study._targets import Target
 from bvd.study._threads import threads_limited
-
-
-class FitError(RuntimeError):
-    """A learner failed to fit or to predict. The message names the round and the setting.
-
-    Examples
-    --------
-    >>> import bvd
-    >>> def broken(X_train, y_train, X_test):
-    ...     raise MemoryError("out of memory")
-    >>> try:
-    ...     bvd.study.estimate(broken, [[0], [1], [2]], [0, 1, 0])
-    ... except bvd.study.FitError as error:
-    ...     print(error)
-    Round 1 of 100 failed. MemoryError: out of memory
-    """
 
 
 @dataclass(frozen=True)

@@ -51,8 +51,8 @@ def make_folds(splitter: Any, data: Data, units: Units, pool: Rows, seed: int) -
     return folds
 
 
-def check_held_out(folds: list[Fold], units: Units) -> None:
-    """That the folds' own test rows can measure variance, and were not trained on."""
+def held_out_rows(folds: list[Fold], units: Units) -> Rows:
+    """The folds' own test rows, if those can measure variance and were not trained on."""
     for number, (train, test) in enumerate(folds, 1):
         leaks = np.isin(units.of_row[test], units.of_row[train])
         if leaks.any():
@@ -60,12 +60,14 @@ def check_held_out(folds: list[Fold], units: Units) -> None:
                 f"Split {number} of resampling both trains and tests on some {units.noun}, as "
                 f"with row {test[leaks][0]} of X. Pass a splitter that keeps them apart."
             )
-    if np.bincount(np.concatenate([fold.test for fold in folds])).max(initial=0) < 2:
+    n_tests = np.bincount(np.concatenate([fold.test for fold in folds]))
+    if n_tests.max(initial=0) < 2:
         raise ValueError(
             "resampling tests no example more than once, and one prediction has no variance. "
             "Pass a splitter that repeats, such as RepeatedKFold. Or pass X_test or test_size, "
             "so that every fold's model predicts the same test set."
         )
+    return np.flatnonzero(n_tests)
 
 
 def _split_rows(splitter: Any, data: Data, units: Units, pool: Rows) -> Iterator[Fold]:

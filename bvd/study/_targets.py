@@ -108,7 +108,10 @@ def default_loss(kind: str | None, y: Any) -> LossName:
     if kind in ("classifier", "regressor"):
         return "zero_one" if kind == "classifier" else "squared"
     cells = unwrap_block(y, "y", "a label or value for each row")
-    if not all(isinstance(value, float | np.floating) for value in cells.expanded().values.flat):
+    values = cells.expanded().values
+    if values.dtype.kind != "f" and not all(
+        isinstance(x, float | np.floating) for x in values.flat
+    ):
         return "zero_one"
     if (finite_floats(cells) % 1).any():
         return "squared"
