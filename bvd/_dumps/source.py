@@ -1,7 +1,7 @@
 """A file's bytes, from wherever they come and however they are compressed."""
 
 # pathlib is slow for thousands of files.
-# ruff: noqa: PTH
+# ruff: noqa: PTH113, PTH123, PTH202
 
 import io
 import json
