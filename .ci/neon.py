@@ -35,7 +35,12 @@ KERNELS = {
     "sort_doubles": "fmin.2d fmax.2d",
     "exponentials": SUMS,
     "logarithms": SUMS,
-    "close_plain_vectors": SUMS,
+    "close_squared": SUMS,
+    "close_zero_one": SUMS,
+    "weigh_moments": SUMS,
+    "multiply_single_probabilities": "fmul.2d",
+    "add_threshold_votes": "fcmgt.4s fcmgt.2d",
+    "tally_int16": "smin.8h cmeq.8h",
 }
 CONDITIONAL_BRANCH = re.compile(r"b\.\w+|[ct]bn?z")
 

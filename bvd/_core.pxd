@@ -11,7 +11,7 @@ cdef extern from "bvd.h" nogil:
         BVD_UINT8, BVD_INT8, BVD_UINT16, BVD_INT16, BVD_UINT32, BVD_INT32
         BVD_UINT64, BVD_INT64, BVD_FLOAT16, BVD_FLOAT32, BVD_FLOAT64
     ctypedef enum bvd_form:
-        BVD_LABELS, BVD_VALUES, BVD_PROBABILITIES, BVD_LOGITS
+        BVD_LABELS, BVD_VALUES, BVD_PROBABILITIES, BVD_LOGITS, BVD_VOTES
     ctypedef enum bvd_ties:
         BVD_TIES_AVERAGE, BVD_TIES_LOWEST
     ctypedef enum bvd_loss:

@@ -16,7 +16,7 @@ cdef dict TYPES = {
 }
 cdef dict FORMS = {
     "labels": BVD_LABELS, "values": BVD_VALUES,
-    "probabilities": BVD_PROBABILITIES, "logits": BVD_LOGITS,
+    "probabilities": BVD_PROBABILITIES, "logits": BVD_LOGITS, "votes": BVD_VOTES,
 }
 cdef dict LOSSES = {
     "zero_one": BVD_ZERO_ONE, "costs": BVD_COSTS, "kohavi_wolpert": BVD_KOHAVI_WOLPERT,

@@ -64,7 +64,16 @@ typedef struct {
     ptrdiff_t class_stride; /* bytes from one class or output to the next, if there are any */
 } bvd_column;
 
-typedef enum { BVD_LABELS, BVD_VALUES, BVD_PROBABILITIES, BVD_LOGITS } bvd_form;
+typedef enum {
+    BVD_LABELS,
+    BVD_VALUES,
+    BVD_PROBABILITIES,
+    BVD_LOGITS,
+    /* Predictions that are already tallied, for the losses over labels: one "model", with the
+     * weight of each class's votes. They go unchecked, and need `omit`, which drops a row of zeros.
+     */
+    BVD_VOTES,
+} bvd_form;
 
 /* The predictions, or a truth with its observations in the place of models: a column per model,
  * or one matrix in any order. Each must lie in one allocation, since the gaps between its rows

@@ -11,6 +11,12 @@ static bool fits_classes(const bvd_source *source, const bvd_problem *p) {
     return is_score(source) && p->n_classes == (source->width ? source->width : 2);
 }
 
+static bool is_tally(const bvd_problem *p) {
+    const bvd_source *votes = &p->predictions;
+    return votes->form == BVD_VOTES && votes->n_models == 1 && votes->width &&
+           votes->width == p->n_classes && p->omit && !p->model_weight;
+}
+
 static bool is_valid(const bvd_problem *p) {
     const bvd_source *truth = &p->truth, *predictions = &p->predictions;
     if (!has_valid_types(truth) || !has_valid_types(predictions)) return false;
@@ -19,8 +25,8 @@ static bool is_valid(const bvd_problem *p) {
         return truth->form == BVD_VALUES && predictions->form == BVD_VALUES &&
                truth->width == predictions->width;
     }
-    if (predictions->width == 1) return false;
-    if (!fits_classes(truth, p) || !fits_classes(predictions, p)) return false;
+    if (!fits_classes(truth, p)) return false;
+    if (!is_tally(p) && (predictions->width == 1 || !fits_classes(predictions, p))) return false;
     if (is_score(truth) && (truth->form == BVD_LOGITS || !truth->width || truth->n_models > 1)) {
         return false;
     }

@@ -4,7 +4,7 @@
 #ifndef BVD_PANEL_H
 #define BVD_PANEL_H
 
-#include "kernels.h"
+#include "run.h"
 
 /* Stands for a missing label, if gaps are omitted. */
 #define GAP INT32_MIN
@@ -34,36 +34,5 @@ typedef struct {
      * apart. A piece may be read from any cell. */
     const model_rows *rows;
 } panel;
-
-typedef struct {
-    const bvd_problem *problem;
-    const bvd_source *source;
-    const kernel_table *kernels;
-    bool as_they_are;             /* float32 may stay so, and cells may stay in place, unaligned */
-    bool drops_models;            /* some have a weight of 0 */
-    bool example_major;           /* an example's cells lie closer together than a model's */
-    size_t group;                 /* the most models in a panel */
-    size_t panel_length;          /* the most examples */
-    size_t tile_start, tile_stop; /* the examples that are read for each group in turn; a hint */
-    buffer raw, cells;
-    model_rows rows[MAX_PANEL_COLUMNS / 2];
-} panel_reader;
-
-static inline bool drops_models(const bvd_problem *problem) {
-    bool any = false;
-    for (size_t j = 0; problem->model_weight && j < problem->predictions.n_models; j++) {
-        any |= problem->model_weight[j] == 0;
-    }
-    return any;
-}
-
-panel_reader bvd_panels_open(const bvd_problem *problem, const bvd_source *source,
-                             const kernel_table *kernels, bool as_they_are);
-void bvd_panels_close(panel_reader *reader);
-
-/* A model of weight 0 has the label 0, whatever the input says.
- * The panel is valid until the next call, and may be overwritten unless it is in place. */
-bvd_status bvd_read_panel(panel_reader *reader, size_t first_example, size_t n_examples,
-                          size_t first_model, panel *out);
 
 #endif

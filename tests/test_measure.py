@@ -11,7 +11,7 @@ from recipes import LABEL_LOSSES, LOSSES_AND_FORMS, SIX_TERMS, Recipe, dtypes_fo
 
 from bvd import _engine
 from bvd._core import INSTRUCTION_SETS
-from bvd._problem import BadValue, UnreadableLabel
+from bvd._problem import BadValue, Codes, Problem, Source, UnreadableLabel
 from bvd.reference import _measure as reference
 
 every_loss = pytest.mark.parametrize(("loss", "form"), LOSSES_AND_FORMS)
@@ -67,10 +67,14 @@ def assert_agree(problem, actual, expected):
 
 
 def check_every_way(recipe):
-    problem = recipe.problem()
+    with noting(recipe):
+        check_problem(recipe.problem())
+
+
+def check_problem(problem):
     expected = reference.measure(problem, 1, True)
     for instruction_set in INSTRUCTION_SETS:
-        with noting(recipe, instruction_set), engine(instruction_set):
+        with noting(instruction_set), engine(instruction_set):
             assert_agree(problem, _engine.measure(problem, 1, True), expected)
             assert_agree(problem, _engine.measure(problem, 1, False), expected)
 
@@ -134,6 +138,75 @@ def test_counters_and_buffers_do_not_overflow(loss, form, orientation, n, m):
     check_every_way(
         Recipe(loss, form, n, m, 3, width, "realistic", dtype, orientation, ties="lowest")
     )
+
+
+@pytest.mark.parametrize("loss", LABEL_LOSSES)
+@pytest.mark.parametrize("m", [3, 30, 400, 4200])
+def test_every_way_of_counting_many_classes(loss, m):
+    """By sorting in 16 or 32 bits, by pairs and by hashing, as the sizes and weights have it."""
+    sizes = {"n": 37, "m": m, "n_classes": 60 if loss == "costs" else 9000, "dtype": "int64"}
+    for recipe in recipes(8, loss, "labels", **sizes):
+        check_every_way(recipe)
+
+
+@pytest.mark.parametrize("labels", [[-1, 1, 5], [2**15 - 1, 2**15, 0], [-(2**31), 2**31 - 1, 0]])
+@pytest.mark.parametrize("dtype", ["int32", "int64", "float64"])
+def test_labels_at_the_edges_of_16_and_32_bits(labels, dtype):
+    cells = np.random.default_rng(0).choice(labels, (70, 7)).astype(dtype)
+    problem = Problem("zero_one", Source([Codes(cells[:, 0])]), Source([Codes(cells[:, 1:])]))
+    check_problem(replace(problem, ties="lowest", sample_weight=np.ones(70)))
+
+
+@pytest.mark.parametrize("loss", ["zero_one", "costs"])
+@pytest.mark.parametrize("n_classes", [1, 3, 40])
+def test_tallied_votes_count_as_their_labels_do(loss, n_classes):
+    problem = Recipe(loss, "labels", 130, 4, n_classes, gaps=0.6).problem()
+    labels = problem.predictions.parts[0].values
+    table = np.sum(labels == np.arange(n_classes)[:, None, None], axis=2, dtype=np.uint8).T
+    tallied = replace(problem, predictions=Source([Codes(table)], "votes", n_classes))
+    assert_agree(problem, _engine.measure(tallied, 1, True), reference.measure(problem, 1, True))
+
+
+@pytest.mark.parametrize("m", [512, 1001, 20_000])
+@pytest.mark.parametrize("pattern", ["normal", "few values", "sorted", "periodic"])
+def test_the_median_of_many_models(m, pattern):
+    """A sample brackets it. With a period, the sample may mislead."""
+    values = np.random.default_rng(0).normal(size=(19, m))
+    if pattern == "few values":
+        values = np.sign(values + np.linspace(-0.1, 0.1, 19)[:, None]) + (values > 1)
+    elif pattern == "sorted":
+        values.sort()
+    elif pattern == "periodic":
+        values[:, ::2] += 100
+    truth, predictions = (Source([Codes(each)], "values") for each in (values[:, 0], values))
+    check_problem(Problem("absolute", truth, predictions))
+
+
+@pytest.mark.parametrize("threshold", [0.1, 0.3, -0.1, -0.3, 1e-60, -1e-60, 1e60, -1e60])
+def test_a_threshold_between_two_floats(threshold):
+    problem = Recipe("zero_one", "logits", 200, 9, 2, dtype="float32").problem()
+    nearest = np.float32(np.clip(threshold, -1e38, 1e38))
+    around = [np.nextafter(nearest, np.float32(way)) for way in (-np.inf, np.inf)]
+    cells = problem.predictions.parts[0].values
+    cells[...] = np.random.default_rng(0).choice([nearest, *around], cells.shape)
+    check_problem(replace(problem, threshold=threshold))
+
+
+@every_orientation
+@pytest.mark.parametrize("model_weight", [None, "any"])
+@pytest.mark.parametrize("gaps", [0, 0.6])
+def test_a_large_offset_costs_no_precision(orientation, model_weight, gaps):
+    options = {"orientation": orientation, "model_weight": model_weight, "gaps": gaps}
+    problem = Recipe("squared", "values", 130, 150, 3, **options).problem()
+    parts = problem.truth.parts + problem.predictions.parts
+    for part in parts:
+        part.values[...] = np.round(part.values * 1024) / 1024
+    expected = reference.measure(problem, 1, True).examples
+    for part in parts:
+        part.values[...] += 2.0**40
+    actual = _engine.measure(problem, 1, True).examples
+    for name in SIX_TERMS:
+        np.testing.assert_allclose(actual[name], expected[name], rtol=1e-12, atol=1e-13)
 
 
 @every_orientation
@@ -218,6 +291,17 @@ def test_a_model_of_no_weight_is_not_read(measure, loss, form, orientation):
     for pair in spoiled_problems(loss, form, orientation):
         expected, actual = (measure(replace(p, model_weight=weights), 1, False) for p in pair)
         assert_agree(pair[0], actual, expected)
+
+
+@every_loss
+@every_orientation
+def test_an_infinity_is_found_in_an_example_that_is_dropped(measure, loss, form, orientation):
+    problem = Recipe(loss, form, 130, 30, 2, orientation=orientation, gaps=0.1).problem()
+    truth = problem.truth.parts[0].values
+    truth[77] = np.nan if truth.dtype.kind == "f" else problem.gap
+    spoil(problem, np.inf)
+    with pytest.raises(UnreadableLabel if form == "labels" else BadValue):
+        measure(problem, 1, False)
 
 
 def test_a_square_that_overflows_is_a_bad_value(measure):

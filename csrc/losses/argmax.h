@@ -1,4 +1,4 @@
-/* The votes that probabilities and logits cast. */
+/* The votes that probabilities and logits with a class axis cast. */
 
 typedef struct {
     vec top, label, sum;
@@ -47,23 +47,13 @@ DEFINE_ARGMAX(argmax_of_columns, DOUBLE_COLUMNS)
 DEFINE_ARGMAX(argmax_of_doubles, DOUBLE_ROWS)
 DEFINE_ARGMAX(argmax_of_floats, FLOAT_ROWS)
 
-/* Writes each prediction's first maximum, or its side of the threshold. Gaps stay gaps.
- * False if a cell is bad. */
+/* Writes each prediction's first maximum. Gaps stay gaps. False if a cell is bad. */
 OUT_OF_LINE bool cast_votes(const measurement *m, const panel *p, int32_t *labels) {
-    const bvd_problem *problem = m->problem;
-    const size_t count = p->n_models * p->length;
-    const double *scores = p->cells, *weights = m->weights.data, threshold = problem->threshold;
-    if (p->width > 1) {
-        static bool (*const argmax[])(const bvd_problem *, const panel *, int32_t *) = {
-            argmax_of_columns, argmax_of_doubles, argmax_of_floats};
-        if (!argmax[layout_of(p)](problem, p, labels)) return false;
-    } else {
-        if (!cells_are_in_range(problem->predictions.form, p)) return false;
-        const int32_t negative = !problem->positive;
-        for (size_t i = 0; i < count; i++) labels[i] = (scores[i] >= threshold) ^ negative;
-    }
-    if (problem->omit) {
-        for (size_t i = 0; i < count; i++) labels[i] = weights[i] == 0 ? GAP : labels[i];
-    }
+    static bool (*const argmax[])(const bvd_problem *, const panel *, int32_t *) = {
+        argmax_of_columns, argmax_of_doubles, argmax_of_floats};
+    if (!argmax[layout_of(p)](m->problem, p, labels)) return false;
+    const size_t count = m->problem->omit ? p->n_models * p->length : 0;
+    const double *weights = m->weights.data;
+    for (size_t i = 0; i < count; i++) labels[i] = weights[i] == 0 ? GAP : labels[i];
     return true;
 }

@@ -1,33 +1,35 @@
 /* Finds the main or the optimal prediction among classes, and its ties. */
 
-enum { LABEL_SCRATCH = 5 };
-
+/* A list of classes for a vector of examples. One that is listed twice has no votes the second
+ * time. The truth's votes are unset if it is certain and each class has a slot. */
 typedef struct {
     slots truth, votes;
     size_t n_classes;
     const real *names; /* each slot's label */
-    real *scratch;     /* LABEL_SCRATCH vectors per class */
 } ballot;
-
-/* Where each class has a slot, its label is its index. */
-INLINE bool name_classes(measurement *m) {
-    real *names = reserve(&m->names, m->n_classes, sizeof *names);
-    for (size_t c = 0; names && c < m->n_classes; c++) names[c] = all((double)(int64_t)c);
-    return names;
-}
 
 /* The best classes: those with the least expected cost or, under zero-one loss, the most votes. */
 typedef struct {
-    slots scores;
-    bool by_cost;
-    real best, limit; /* scores between these tie */
-    real count;       /* of the classes that the tie rule keeps */
-    real lowest;      /* of those that tie */
+    real best;
+    real count;  /* of the classes that the tie rule keeps */
+    real lowest; /* of those that tie */
     flags tied;
 } choice;
 
-INLINE flags ties_for_best(const choice *best, real score) {
-    return best->by_cost ? IS(score <= best->limit) : IS(score >= best->limit);
+INLINE flags ties_for_best(const choice *made, real score, bool by_cost) {
+    return by_cost ? IS(score <= made->best * (1 + TIE_TOLERANCE))
+                   : IS(score >= made->best * (1 - TIE_TOLERANCE));
+}
+
+INLINE choice apply_tie_rule(const bvd_problem *p, real best, real n_tied, real lowest) {
+    return (choice){best, p->ties == BVD_TIES_LOWEST ? all(1) : n_tied, lowest, IS(n_tied > 1)};
+}
+
+/* Whether the tie rule keeps the class that has this name and score. */
+INLINE flags is_chosen(const bvd_problem *p, const choice *made, real name, real score,
+                       bool by_cost) {
+    const flags ties = ties_for_best(made, score, by_cost);
+    return p->ties == BVD_TIES_LOWEST ? ties & IS(name == made->lowest) : ties;
 }
 
 /* Of `lowest` and, where it is a candidate, `name`. */
@@ -35,36 +37,50 @@ INLINE real lower_name(real lowest, flags is_candidate, real name) {
     return least(lowest, pick(is_candidate, name, all((double)INFINITY)));
 }
 
-INLINE void count_ties(choice *best, ballot b, bool wants_lowest) {
-    flags count = {0};
-    for (size_t c = 0; c < b.n_classes; c++) {
-        const flags ties = ties_for_best(best, *slot(best->scores, c));
-        count -= ties;
-        if (wants_lowest) best->lowest = lower_name(best->lowest, ties, b.names[c]);
-    }
-    best->count = from_indices((vec_u64)count);
-}
-
 INLINE choice choose_best(const bvd_problem *p, ballot b, slots scores, bool by_cost,
                           bool wants_lowest) {
-    choice made = {scores, by_cost, .best = *scores.first, .lowest = all((double)INFINITY)};
+    choice made = {*scores.first, .lowest = all((double)INFINITY)};
     for (size_t c = 1; c < b.n_classes; c++) {
         made.best =
             by_cost ? least(made.best, *slot(scores, c)) : greatest(made.best, *slot(scores, c));
     }
-    made.limit = made.best * (by_cost ? 1 + TIE_TOLERANCE : 1 - TIE_TOLERANCE);
-    if (wants_lowest || p->ties == BVD_TIES_LOWEST) {
-        count_ties(&made, b, true);
-    } else {
-        count_ties(&made, b, false);
+    flags count = {0};
+    for (size_t c = 0; c < b.n_classes; c++) {
+        const flags ties = ties_for_best(&made, *slot(scores, c), by_cost);
+        count -= ties;
+        if (wants_lowest) made.lowest = lower_name(made.lowest, ties, b.names[c]);
     }
-    made.tied = IS(made.count > 1);
-    if (p->ties == BVD_TIES_LOWEST) made.count = all(1);
-    return made;
+    return apply_tie_rule(p, made.best, from_indices((vec_u64)count), made.lowest);
 }
 
-/* Whether the tie rule keeps the class that has this name and score. */
-INLINE flags is_chosen(const bvd_problem *p, const choice *best, real name, real score) {
-    const flags ties = ties_for_best(best, score);
-    return p->ties == BVD_TIES_LOWEST ? ties & IS(name == best->lowest) : ties;
+/* All that zero-one loss needs to know of the votes, besides those for the true classes. */
+typedef struct {
+    choice main;
+    real total;
+    real right;  /* the votes for a certain truth */
+    real second; /* those of the runner-up */
+    /* The sum of each class's squared votes. They are scaled first, lest small weights vanish. */
+    real squares, scale;
+} standing;
+
+/* Unless `in_full`, leaves out the lowest of the main classes, the runner-up and the squares. */
+INLINE standing rank_votes(const bvd_problem *p, ballot b, real truth, bool in_full) {
+    standing s = {.main = choose_best(p, b, b.votes, false, in_full)};
+    s.scale = inverse_power_of_two(s.main.best);
+    real top = {0};
+    for (size_t c = 0; c < b.n_classes; c++) {
+        const real votes = *slot(b.votes, c);
+        s.total += votes;
+        /* One class at most has any, and OR is quicker than adding. */
+        s.right = (real)((flags)s.right | (IS(b.names[c] == truth) & (flags)votes));
+        if (!in_full) continue;
+        s.second = greatest(s.second, least(top, votes)), top = greatest(top, votes);
+        s.squares += (votes * s.scale) * (votes * s.scale);
+    }
+    return s;
+}
+
+/* Of a class with these votes, over the best of the others. */
+INLINE real lead(const standing *s, real votes) {
+    return votes - pick(IS(votes == s->main.best), s->second, s->main.best);
 }

@@ -50,22 +50,13 @@ DEFINE_WALK(multiply_doubles, MULTIPLY, DOUBLE_ROWS, false)
 DEFINE_WALK(multiply_floats, MULTIPLY, FLOAT_ROWS, false)
 DEFINE_WALK(multiply_few_floats, MULTIPLY, FLOAT_ROWS, true)
 
-/* False if a cell is not a probability. */
-OUT_OF_LINE bool multiply_single_probabilities(const measurement *m, const panel *read,
-                                               slots state) {
-    const panel p = *read; /* a copy that the stores cannot alias */
-    inspection seen = start_inspection(m->problem, &p, sizeof(double));
-    const class_block b = {&p, SINGLE_COLUMNS, .is_whole_row = true};
-    take_block(b, state, spare_row_sums(m, &p), &seen, MULTIPLY, 2);
-    return passes(&seen, BVD_PROBABILITIES, sizeof(double));
-}
-
-INLINE bool walk_classes(const bvd_problem *problem, const panel *p, slots state, row_sums sums,
+INLINE bool walk_classes(const measurement *m, const panel *p, slots state, row_sums sums,
                          class_step step, size_t size) {
     static void (*const walks[][3])(const panel *, size_t, slots, row_sums, inspection *) = {
         [ADD_MOMENTS] = {add_columns, add_doubles, add_floats},
         [MULTIPLY] = {multiply_columns, multiply_doubles, multiply_floats},
         [ONLY_CHECK] = {check_columns}};
+    const bvd_problem *problem = m->problem;
     inspection seen = start_inspection(problem, p, size);
     if (p->is_float32 && p->width <= CLASS_BLOCK) { /* Doubles wait for memory either way. */
         (step == MULTIPLY ? multiply_few_floats : add_few_floats)(p, 0, state, sums, &seen);
@@ -75,6 +66,10 @@ INLINE bool walk_classes(const bvd_problem *problem, const panel *p, slots state
     memset(sums.cells, 0, n_sums * sizeof *sums.cells);
     for (size_t c = 0; c < p->width; c += CLASS_BLOCK)
         walks[step][layout_of(p)](p, c, state, sums, &seen);
+    for (size_t v = 0; step == MULTIPLY && problem->omit && v < p->length / REAL_LANES; v++) {
+        set_gaps_to_1(m, p, v, (slots){(real *)sums.cells + v * p->n_models, 1});
+        set_gaps_to_1(m, p, v, (slots){sums.clipped + v * p->n_models, 1});
+    }
     for (size_t k = 0; k < n_sums; k++) inspect_sum(&seen, sums.cells[k], size);
     for (size_t v = 0; step == MULTIPLY && v < p->length / REAL_LANES; v++) {
         multiply_normalisers(p, (slots){sums.clipped + v * p->n_models, 1}, advance(state, v));
@@ -85,6 +80,6 @@ INLINE bool walk_classes(const bvd_problem *problem, const panel *p, slots state
 /* False if a cell is bad, or a row of probabilities does not sum to 1. */
 OUT_OF_LINE bool sum_classes(const measurement *m, const panel *p, slots state, class_step step) {
     const row_sums sums = spare_row_sums(m, p);
-    return p->is_float32 ? walk_classes(m->problem, p, state, sums, step, sizeof(float))
-                         : walk_classes(m->problem, p, state, sums, step, sizeof(double));
+    return p->is_float32 ? walk_classes(m, p, state, sums, step, sizeof(float))
+                         : walk_classes(m, p, state, sums, step, sizeof(double));
 }

@@ -5,12 +5,7 @@
 /* The classes that are in registers at once: as many for every layout, so that all round alike. */
 enum { CLASS_BLOCK = 4 };
 
-typedef enum {
-    DOUBLE_COLUMNS,
-    DOUBLE_ROWS,
-    FLOAT_ROWS,
-    SINGLE_COLUMNS, /* each probability is read as two doubles: its complement, and itself */
-} layout;
+typedef enum { DOUBLE_COLUMNS, DOUBLE_ROWS, FLOAT_ROWS } layout;
 
 INLINE layout layout_of(const panel *p) {
     return !p->rows ? DOUBLE_COLUMNS : p->is_float32 ? FLOAT_ROWS : DOUBLE_ROWS;
@@ -36,11 +31,6 @@ typedef struct {
 INLINE void load_classes(class_block b, size_t model, vec out[CLASS_BLOCK]) {
     const panel *p = b.panel;
     const size_t size = cell_size(b.layout), per_piece = PIECE_BYTES / size;
-    if (b.layout == SINGLE_COLUMNS) {
-        const real positive = load_reals(p, model, b.example, p->is_float32);
-        out[0] = (vec)(1 - positive), out[1] = (vec)positive;
-        return;
-    }
     if (b.layout == DOUBLE_COLUMNS) {
         UNROLL for (size_t k = 0; k < b.count; k++)
             out[k] = load(cell_at(p, model * p->width + b.first_class + k, b.example * size));
@@ -79,7 +69,7 @@ typedef struct {
 INLINE inspection start_inspection(const bvd_problem *problem, const panel *p, size_t size) {
     /* The rounding of the sum must not refuse a good row. */
     const double rounding = size == sizeof(float) ? (double)(int)p->width * FLT_EPSILON : 0;
-    const bool must_sum_to_1 = problem->predictions.form == BVD_PROBABILITIES && p->width > 1;
+    const bool must_sum_to_1 = problem->predictions.form == BVD_PROBABILITIES;
     const double slack = must_sum_to_1 ? problem->tolerance + rounding : INFINITY;
     return (inspection){.sums_fit = ~(vec){0},
                         .least_sum = all_numbers(1 - slack, size),

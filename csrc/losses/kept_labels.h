@@ -1,17 +1,58 @@
-/* Votes among any number of classes. Slot j keeps model j's label. Each example then numbers
- * the few classes that it has, which zero-one loss cannot tell from the real ones. */
+/* Votes among any number of classes. The labels are kept as they come. Each example then lists the
+ * few classes that it has. */
+
+enum {
+    MAX_PAIRED_LABELS = 32, /* of an example; the work grows with their square */
+    MAX_SORTED_TRUTHS = 16, /* each is compared with every model */
+    MAX_SORTED_MODELS = 4096,
+};
+
+INLINE size_t count_labels(const bvd_problem *p) {
+    return p->truth.n_models + p->predictions.n_models;
+}
+
+INLINE counting way_without_slots(const bvd_problem *p) {
+    const bool can_sort = p->loss != BVD_COSTS && !p->model_weight &&
+                          p->truth.n_models <= MAX_SORTED_TRUTHS &&
+                          p->predictions.n_models <= MAX_SORTED_MODELS;
+    return can_sort ? BY_SORTING : count_labels(p) <= MAX_PAIRED_LABELS ? BY_PAIRS : BY_HASHING;
+}
+
+/* A slot for each class is quickest unless they are many for the votes. */
+INLINE counting choose_counting(const bvd_problem *p, size_t n_classes) {
+    if (!is_over_labels(p->loss) || p->truth.form != BVD_LABELS || p->predictions.form == BVD_VOTES)
+        return BY_CLASS;
+    if (p->loss == BVD_COSTS && n_classes <= FEW_COSTS) return BY_CLASS;
+    const counting other = way_without_slots(p);
+    const size_t most_slots = other == BY_SORTING ? 2 + p->predictions.n_models / 3
+                              : other == BY_PAIRS ? 8 + count_labels(p)
+                                                  : 2 * count_labels(p);
+    return n_classes <= most_slots ? BY_CLASS : other;
+}
 
 /* False if there is a list of classes and a label is not on it. */
-OUT_OF_LINE bool keep_labels(const measurement *m, const panel *p, slots state) {
-    const size_t n_classes = m->problem->n_classes, n_vectors = p->length / REAL_LANES;
-    for (size_t j = 0; j < p->n_models; j++) {
-        real *to = slot(state, p->first_model + j);
-        for (size_t v = 0; v < n_vectors; v += 2) {
-            const vec labels = load_cells(p, j, v * VECTOR_BYTES / 2);
-            to[v] = from_integers(labels, 0), to[v + 1] = from_integers(labels, 1);
+OUT_OF_LINE bool keep_labels(const measurement *m, const side *s, const panel *read,
+                             size_t example) {
+    const panel p = *read; /* a copy that the stores cannot alias */
+    const size_t n_classes = m->problem->n_classes;
+    const vec last = splat(min_size(n_classes - 1, INT32_MAX), 4);
+    const vec gap = splat(m->problem->omit ? (uint32_t)GAP : 0, 4);
+    vec_i32 misfits = {0};
+    for (size_t j = 0; j < p.n_models; j++) {
+        vec *to = (vec *)(kept_labels(s, p.first_model + j) + example);
+        for (size_t v = 0; v < p.length / LABEL_LANES; v++) {
+            const vec labels = to[v] = load_cells(&p, j, v * VECTOR_BYTES);
+            const vec_u32 known = (vec_u32)(labels & ~equal(labels, gap, 4));
+            misfits |= (vec_i32)(known | ((vec_u32)last - known));
         }
     }
-    return !n_classes || place_gaps(p, m->problem->omit, 0) < n_classes;
+    return !n_classes || !byte_bits((vec)(misfits < 0));
+}
+
+INLINE size_t hash_bits(const bvd_problem *p) {
+    size_t bits = 4;
+    while ((size_t)1 << bits < 4 * count_labels(p)) bits++;
+    return bits;
 }
 
 typedef struct {
@@ -19,57 +60,104 @@ typedef struct {
     uint32_t number; /* from 1; 0 in a free entry */
 } numbered_class;
 
-INLINE size_t most_classes(const bvd_problem *p) {
-    return p->truth.n_models + p->predictions.n_models;
+/* The votes of both sides and the names; for hashing also a list of entries, and the tables. */
+INLINE size_t ballot_room(const measurement *m) {
+    const size_t n_labels = count_labels(m->problem);
+    return m->counting == BY_HASHING ? 4 * n_labels + ((size_t)1 << hash_bits(m->problem))
+                                     : 3 * n_labels;
 }
 
-INLINE size_t numbering_bits(const bvd_problem *p) {
-    size_t bits = 4;
-    while ((size_t)1 << bits < 8 * most_classes(p)) bits++;
-    return bits;
+INLINE ballot listed_ballot(const measurement *m, size_t n_classes) {
+    real *votes = m->ballots.data;
+    return (ballot){{votes, 2}, {votes + 1, 2}, n_classes, votes + 2 * count_labels(m->problem)};
 }
 
-INLINE size_t kept_labels_scratch(const bvd_problem *p) {
-    return (LABEL_SCRATCH + 4) * most_classes(p) + ((size_t)1 << numbering_bits(p)) / REAL_LANES;
+/* Lists the first `n_listed` labels, the truth's before the models'. */
+OUT_OF_LINE void list_by_pairs(const measurement *m, size_t v, size_t n_listed) {
+    const size_t n_truths = m->problem->truth.n_models, n_labels = count_labels(m->problem);
+    const double *weights = m->problem->model_weight;
+    const ballot b = listed_ballot(m, n_listed);
+    const real gap = all(m->problem->omit ? GAP : (double)NAN);
+    real *names = (real *)b.names;
+    for (size_t k = 0; k < n_truths; k++) names[k] = load_kept(&m->truth, k, v);
+    for (size_t k = n_truths; k < n_labels; k++)
+        names[k] = load_kept(&m->predictions, k - n_truths, v);
+
+    for (size_t c = 0; c < n_listed; c++) {
+        const real name = names[c];
+        flags is_void = IS(name == gap), truths = {0}, count = {0};
+        real votes = {0};
+        size_t k = 0;
+        for (; k < c; k++) is_void |= IS(names[k] == name);
+        for (; k < n_truths; k++) truths -= IS(names[k] == name);
+        if (weights) {
+            for (; k < n_labels; k++)
+                votes += only(IS(names[k] == name), all(weights[k - n_truths]));
+        } else {
+            for (; k < n_labels; k++) count -= IS(names[k] == name);
+            votes = from_indices((vec_u64)count);
+        }
+        *slot(b.truth, c) = only(~is_void, from_indices((vec_u64)truths));
+        *slot(b.votes, c) = only(~is_void, votes);
+    }
 }
 
-OUT_OF_LINE ballot count_kept_labels(const measurement *m, size_t v) {
-    const size_t room = most_classes(m->problem), bits = numbering_bits(m->problem);
+/* Returns the length of the longest list. The lanes take turns, since a vote for the same class as
+ * the last must wait for it. */
+OUT_OF_LINE size_t list_by_hashing(const measurement *m, size_t v) {
+    const size_t room = count_labels(m->problem), bits = hash_bits(m->problem);
     const size_t mask = ((size_t)1 << bits) - 1;
-    real *votes = m->spare.data, *names = votes + 2 * room, *scratch = names + room;
-    size_t *entries = (size_t *)(scratch + LABEL_SCRATCH * room);
-    numbered_class *table = (numbered_class *)(scratch + (LABEL_SCRATCH + 1) * room);
-    const side *sides[] = {&m->truth, &m->predictions};
+    real *votes = m->ballots.data, *names = votes + 2 * room;
+    size_t (*entries)[REAL_LANES] = (void *)(names + room);
+    numbered_class(*table)[REAL_LANES] = (void *)(names + 2 * room);
     const bool omit = m->problem->omit;
 
     memset(votes, 0, 2 * room * sizeof *votes);
-    size_t most = 1;
-    for (size_t lane = 0; lane < m->count; lane++) {
-        uint32_t n_classes = 0;
-        for (size_t s = 0; s < 2; s++) {
-            const double *labels = (const double *)(sides[s]->state.first + v) + lane;
-            const double *weights = sides[s]->model_weight;
-            const size_t n_models = sides[s]->source->n_models,
-                         pitch = sides[s]->state.pitch * REAL_LANES;
-            for (size_t j = 0; j < n_models; j++) {
-                const int32_t label = (int32_t)labels[j * pitch];
-                if (omit && label == GAP) continue;
+    uint32_t n_classes[REAL_LANES] = {0};
+    for (size_t k = 0; k < 2; k++) {
+        const side *s = k ? &m->predictions : &m->truth;
+        for (size_t j = 0; j < s->source->n_models; j++) {
+            const int32_t *labels = kept_labels(s, j) + v * REAL_LANES;
+            const double weight = model_weight(s, j);
+            UNROLL for (size_t i = 0; i < REAL_LANES; i++) {
+                const int32_t label = labels[i];
                 size_t at = (size_t)((uint32_t)label * 0x9e3779b97f4a7c15 >> (64 - bits));
-                while ((table[at].number != 0) & (table[at].label != label)) at = (at + 1) & mask;
                 /* Whether a class is new is a coin toss, so there is no branch on it. */
-                const uint32_t is_new = !table[at].number;
-                entries[n_classes] = at;
-                n_classes += is_new;
-                const uint32_t number = table[at].number | (n_classes & -is_new);
-                table[at] = (numbered_class){label, number};
-                ((double *)(votes + 2 * (number - 1) + s))[lane] += weights ? weights[j] : 1;
+                while ((uint64_t)table[at][i].number * (uint32_t)(table[at][i].label ^ label) != 0)
+                    at = (at + 1) & mask;
+                const uint32_t is_new = !table[at][i].number;
+                entries[n_classes[i]][i] = at;
+                n_classes[i] += is_new;
+                const uint32_t number = table[at][i].number | (n_classes[i] & -is_new);
+                table[at][i] = (numbered_class){label, number};
+                ((double *)(votes + 2 * (number - 1) + k))[i] += weight;
             }
         }
-        for (size_t c = 0; c < n_classes; c++) {
-            ((double *)(names + c))[lane] = table[entries[c]].label;
-            table[entries[c]].number = 0;
-        }
-        most = max_size(most, n_classes);
     }
-    return (ballot){{votes, 2}, {votes + 1, 2}, most, names, scratch};
+    size_t most = 1;
+    for (size_t i = 0; i < REAL_LANES; i++) {
+        for (size_t c = 0; c < n_classes[i]; c++) {
+            ((double *)(names + c))[i] = table[entries[c][i]][i].label;
+            table[entries[c][i]][i].number = 0;
+        }
+        most = max_size(most, n_classes[i]);
+    }
+    for (size_t k = 0; omit && k < 2 * most; k++)
+        votes[k] = only(IS(names[k / 2] != GAP), votes[k]);
+    return most;
+}
+
+INLINE ballot class_ballot(const measurement *m, size_t v) {
+    return (ballot){advance(m->truth.state, v), advance(m->predictions.state, v), m->n_classes,
+                    m->names.data};
+}
+
+/* After sorting, it lists only the true classes. */
+INLINE ballot list_votes(const measurement *m, size_t v) {
+    if (m->counting == BY_CLASS) return class_ballot(m, v);
+    if (m->counting == BY_HASHING) return listed_ballot(m, list_by_hashing(m, v));
+    const size_t n_listed =
+        m->counting == BY_SORTING ? m->problem->truth.n_models : count_labels(m->problem);
+    list_by_pairs(m, v, n_listed);
+    return listed_ballot(m, n_listed);
 }

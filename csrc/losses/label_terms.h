@@ -1,126 +1,71 @@
-/* From the votes of the truth and of the models to the terms of a loss over labels. Votes stay
- * unscaled until the end, so that a term that should be 0 is. */
+/* From the summed losses of a vector of examples to the terms of a loss over labels. */
 
-/* multiply_costs(), or its like under zero-one loss. The shares add up to `sum`. */
-INLINE void expect_costs(const measurement *m, ballot b, slots shares, real sum, bool flipped,
-                         real *out) {
-    if (m->problem->loss == BVD_COSTS) {
-        multiply_costs(m, shares, flipped, out);
-    } else {
-        for (size_t c = 0; c < b.n_classes; c++) out[c] = sum - *slot(shares, c);
-    }
-}
+/* Over pairs of: the truth's votes, the optimal classes, the main classes and the models' votes.
+ * They stay unscaled until the end, so that a term that should be 0 is. Costs are those beyond the
+ * cost of the right answer. */
+typedef struct {
+    real n_truths, n_votes;
+    choice optimal, main;
+    real noise;        /* the truth against one optimal class */
+    real loss;         /* the truth against the votes */
+    real optimal_loss; /* optimal against the votes */
+    real bias;         /* optimal against main */
+    real variance;     /* main against the votes */
+    real on_unbiased;  /* the same, for main classes that are optimal */
+    real unavoidable;  /* the truth's cost of right answers */
+    /* Only for describing examples. */
+    real lead, shown_votes; /* of all the optimal classes, and of the lowest */
+} summed_losses;
 
-/* Also sets chosen[c] to 1 for the classes that are kept, else to 0. */
-OUT_OF_LINE choice mark_best(const bvd_problem *p, ballot b, slots shares, real *costs,
-                             bool wants_lowest, real *chosen) {
-    const choice made = p->loss == BVD_COSTS
-                            ? choose_best(p, b, (slots){costs, 1}, true, wants_lowest)
-                            : choose_best(p, b, shares, false, wants_lowest);
-    for (size_t c = 0; c < b.n_classes; c++) {
-        chosen[c] = only(is_chosen(p, &made, b.names[c], *slot(made.scores, c)), all(1));
-    }
-    return made;
-}
-
-INLINE real votes_for(ballot b, real name) {
-    flags votes = {0}; /* One class at most has any, and OR is quicker than adding. */
-    for (size_t c = 0; c < b.n_classes; c++)
-        votes |= IS(b.names[c] == name) & (flags)*slot(b.votes, c);
-    return (real)votes;
-}
-
-/* No model can avoid the cost of a right answer. */
-INLINE void add_unavoidable(terms *t, real cost) {
-    t->loss += cost, t->noise += cost, t->noise_effect += cost;
-}
-
-/* Over the best of the other classes. */
-INLINE real lead(real votes, real top, real second) {
-    return votes - pick(IS(votes == top), second, top);
-}
-
-/* `is_optimal` is NULL if each example has one optimal class. */
-OUT_OF_LINE void describe_labels(const measurement *m, ballot b, const real *is_optimal,
-                                 choice optimal, choice main, const terms *t) {
-    real top = {0}, second = {0};
-    for (size_t c = 0; c < b.n_classes; c++) {
-        second = greatest(second, least(top, *slot(b.votes, c)));
-        top = greatest(top, *slot(b.votes, c));
-    }
-    const real shown_votes = votes_for(b, optimal.lowest);
-    real margin = is_optimal ? (real){0} : lead(shown_votes, top, second);
-    for (size_t c = 0; is_optimal && c < b.n_classes; c++) {
-        margin += is_optimal[c] * lead(*slot(b.votes, c), top, second);
-    }
-    margin /= optimal.count * sum_slots(b.votes, b.n_classes);
-    const flags order_correct =
-        t->kept & IS(shown_votes == top) & IS(top - second > TIE_TOLERANCE * top);
-
+INLINE void describe_labels(const measurement *m, const summed_losses *sums, const standing *votes,
+                            const terms *t) {
     const bvd_examples *out = m->examples;
-    write_reals(m, out->margin, 1, margin, t->kept);
+    const real top = votes->main.best;
+    const flags order_correct =
+        IS(sums->shown_votes == top) & IS(top - votes->second > TIE_TOLERANCE * top);
+    write_reals(m, out->margin, 1, sums->lead / (sums->optimal.count * sums->n_votes), t->kept);
     write_reals(m, out->variance_on_unbiased, 1, t->variance_on_unbiased, t->kept);
-    const real main_label = only(t->kept, main.lowest),
-               optimal_label = only(t->kept, optimal.lowest);
-    for (size_t i = 0; i < m->count; i++) {
-        out->main_label[m->index + i] = (int32_t)main_label[i];
-        out->optimal_label[m->index + i] = (int32_t)optimal_label[i];
-        out->order_correct[m->index + i] = order_correct[i] & 1;
-        out->tied[m->index + i] = t->kept[i] & t->tied[i] & 1;
-    }
+    write_labels(m, out->main_label, only(t->kept, sums->main.lowest));
+    write_labels(m, out->optimal_label, only(t->kept, sums->optimal.lowest));
+    write_flags(m, out->order_correct, t->kept & order_correct);
+    write_flags(m, out->tied, t->kept & t->tied);
 }
 
-INLINE terms kohavi_wolpert_terms(const bvd_problem *p, ballot b, real n_truths, real n_votes,
-                                  flags kept) {
-    real noise = {0}, bias = {0}, variance = {0};
-    for (size_t c = 0; c < b.n_classes; c++) {
-        const real truth = *slot(b.truth, c) / n_truths, share = *slot(b.votes, c) / n_votes;
-        noise += truth * (1 - truth);
-        bias += (truth - share) * (truth - share);
-        variance += share * (1 - share);
-    }
-    terms t = additive_terms(noise / 2, bias / 2, variance / 2, kept);
-    if (p->unbiased) t.bias -= only(IS(n_votes > 1), t.variance / (n_votes - 1));
-    return t;
-}
-
-INLINE terms label_terms(const measurement *m, ballot b) {
-    const bvd_problem *p = m->problem;
-    const size_t n = b.n_classes;
-    const real n_truths = sum_slots(b.truth, n), n_votes = sum_slots(b.votes, n);
-    const flags kept = IS(n_truths > 0) & IS(n_votes > 0);
-    if (p->loss == BVD_KOHAVI_WOLPERT) return kohavi_wolpert_terms(p, b, n_truths, n_votes, kept);
-
-    const bool has_costs = p->loss == BVD_COSTS;
-    real *is_optimal = b.scratch, *is_main = is_optimal + n;
-    real *from_optimal = is_main + n, *to_main = from_optimal + n, *to_models = to_main + n;
-    if (has_costs) multiply_costs(m, b.truth, false, from_optimal);
-    const choice optimal = mark_best(p, b, b.truth, from_optimal, m->examples, is_optimal);
-    expect_costs(m, b, (slots){is_optimal, 1}, optimal.count, false, from_optimal);
-    if (has_costs) multiply_costs(m, b.votes, false, to_main);
-    const choice main = mark_best(p, b, b.votes, to_main, m->examples, is_main);
-    expect_costs(m, b, b.votes, n_votes, true, to_models);
-
-    real loss = {0}, optimal_loss = {0}, bias = {0}, variance = {0}, on_unbiased = {0};
-    for (size_t c = 0; c < n; c++) {
-        loss += *slot(b.truth, c) * to_models[c];
-        optimal_loss += is_optimal[c] * to_models[c];
-        bias += is_main[c] * from_optimal[c];
-        variance += is_main[c] * to_models[c];
-        on_unbiased += is_optimal[c] * is_main[c] * to_models[c];
-    }
-    const real n_pairs = optimal.count * main.count;
-    const real noise = has_costs ? optimal.best : n_truths - optimal.best;
-    terms t = general_terms(noise / n_truths, bias / n_pairs, variance / (main.count * n_votes),
-                            loss / (n_truths * n_votes), optimal_loss / (optimal.count * n_votes),
-                            kept, m->examples);
-    t.variance_on_unbiased = on_unbiased / (n_pairs * n_votes);
-    t.tied = optimal.tied | main.tied;
+INLINE terms label_terms(const measurement *m, const summed_losses *s, const standing *votes,
+                         flags kept, bool has_costs, kind k) {
+    const real n_pairs = s->optimal.count * s->main.count;
+    terms t = general_terms(
+        s->noise / s->n_truths, s->bias / n_pairs, s->variance / (s->main.count * s->n_votes),
+        s->loss / (s->n_truths * s->n_votes), s->optimal_loss / (s->optimal.count * s->n_votes),
+        kept, describes(m, k));
+    t.variance_on_unbiased = s->on_unbiased / (n_pairs * s->n_votes);
+    t.tied = s->optimal.tied | s->main.tied;
     if (has_costs) {
-        real unavoidable = {0};
-        for (size_t c = 0; c < n; c++) unavoidable += *slot(b.truth, c) * p->costs[c * n + c];
-        add_unavoidable(&t, unavoidable / n_truths);
+        const real cost = s->unavoidable / s->n_truths;
+        t.loss += cost, t.noise += cost, t.noise_effect += cost;
     }
-    if (m->examples) describe_labels(m, b, is_optimal, optimal, main, &t);
+    if (describes(m, k)) describe_labels(m, s, votes, &t);
     return t;
+}
+
+/* Where each example has one true label, sums over the true classes become look-ups. */
+INLINE summed_losses open_certain_sums(const standing *votes, real truth, real loss) {
+    return (summed_losses){.n_truths = all(1),
+                           .n_votes = votes->total,
+                           .optimal = {.count = all(1), .lowest = truth},
+                           .loss = loss,
+                           .optimal_loss = loss,
+                           .lead = lead(votes, votes->right),
+                           .shown_votes = votes->right};
+}
+
+INLINE flags has_truth(const bvd_problem *p, real label) {
+    return p->omit ? IS(label != GAP) : ~(flags){0};
+}
+
+/* For a true class that may be optimal. */
+INLINE void add_description(summed_losses *sums, const standing *s, flags is_optimal, real name,
+                            real votes) {
+    sums->lead += only(is_optimal, lead(s, votes));
+    sums->shown_votes += only(is_optimal & IS(name == sums->optimal.lowest), votes);
 }

@@ -20,18 +20,27 @@ INLINE void store_product(slots sum, real product) {
     *slot(sum, 1) += power_of_two((vec_u64)product);
 }
 
-INLINE void store_normalisers(const panel *p, slots state, real product) {
-    store_product(from_slot(state, NORMALISERS), product);
-    *slot(state, TOTAL_WEIGHT) = models_so_far(p);
-}
-
 INLINE void multiply_normalisers(const panel *p, slots normalisers, slots state) {
     for (size_t start = 0; start < p->n_models; start += MAX_FACTORS) {
         real product = load_product(from_slot(state, NORMALISERS));
         for (size_t j = start; j < min_size(p->n_models, start + MAX_FACTORS); j++) {
             product *= *slot(normalisers, j);
         }
-        store_normalisers(p, state, product);
+        store_product(from_slot(state, NORMALISERS), product);
+    }
+}
+
+/* Without model weights, a gap goes through the products as factors of 1. */
+INLINE void count_predictions_left(const measurement *m, const panel *p, slots state) {
+    for (size_t v = 0; v < p->length / REAL_LANES; v++)
+        slot(state, TOTAL_WEIGHT)[v] += sum_slots(panel_weights(m, p, v), p->n_models);
+}
+
+/* In a slot for each model. */
+INLINE void set_gaps_to_1(const measurement *m, const panel *p, size_t v, slots values) {
+    for (size_t j = 0; j < p->n_models; j++) {
+        const flags is_gap = IS(*slot(panel_weights(m, p, v), j) == 0);
+        *slot(values, j) = pick(is_gap, all(1), *slot(values, j));
     }
 }
 
@@ -63,11 +72,54 @@ INLINE void multiply_classes(class_block b, slots state, inspection *seen, row_s
             }
         }
         UNROLL for (size_t h = 0; h < n_halves; h++) {
-            if (b.is_whole_row) store_normalisers(b.panel, advance(state, h), normalisers[h]);
+            if (b.is_whole_row)
+                store_product(from_slot(advance(state, h), NORMALISERS), normalisers[h]);
             UNROLL for (size_t k = 0; k < b.count; k++)
                 store_product(class_scores(advance(state, h), b.first_class + k), products[h][k]);
         }
     }
+}
+
+/* A probability and its complement need no normaliser: clipping moves their sum by an ulp. */
+INLINE flags multiply_singles(const panel *p, slots state, bool omit, bool is_float32) {
+    const real clip = all(DBL_EPSILON), one = all(1);
+    flags fit = ~(flags){0};
+    for (size_t v = 0; v < p->length / REAL_LANES; v += CHAINS) {
+        for (size_t start = 0; start < p->n_models; start += MAX_FACTORS) {
+            real products[CHAINS][2], counts[CHAINS] = {{0}};
+            UNROLL for (size_t k = 0; k < 2 * CHAINS; k++)
+                products[k / 2][k % 2] =
+                    load_product(class_scores(advance(state, v + k / 2), k % 2));
+            for (size_t j = start; j < min_size(p->n_models, start + MAX_FACTORS); j++) {
+                UNROLL for (size_t k = 0; k < CHAINS; k++) {
+                    real yes = load_reals(p, j, (v + k) * REAL_LANES, is_float32), no = 1 - yes;
+                    if (omit) {
+                        const flags counts_here = IS(yes == yes);
+                        yes = pick(counts_here, yes, one), no = pick(counts_here, no, one);
+                        counts[k] += only(counts_here, one);
+                    }
+                    fit &= IS(least(yes, no) >= 0);
+                    products[k][0] *= greatest(no, clip), products[k][1] *= greatest(yes, clip);
+                }
+            }
+            UNROLL for (size_t k = 0; k < 2 * CHAINS; k++)
+                store_product(class_scores(advance(state, v + k / 2), k % 2),
+                              products[k / 2][k % 2]);
+            UNROLL for (size_t k = 0; k < CHAINS; k++) {
+                if (omit) slot(state, TOTAL_WEIGHT)[v + k] += counts[k];
+            }
+        }
+    }
+    return fit;
+}
+
+/* False if a cell is not a probability. */
+OUT_OF_LINE bool multiply_single_probabilities(const measurement *m, const panel *read,
+                                               slots state) {
+    const panel p = *read; /* a copy that the stores cannot alias */
+    if (m->problem->omit) return !any(~multiply_singles(&p, state, true, p.is_float32));
+    return !any(p.is_float32 ? ~multiply_singles(&p, state, false, true)
+                             : ~multiply_singles(&p, state, false, false));
 }
 
 /* Gives a panel of single scores a column for each class, the negative one first. */
@@ -121,16 +173,17 @@ OUT_OF_LINE bool add_scores(const measurement *m, const side *s, const panel *re
     const panel p =
         read->width > 1 ? *read : add_negative_class(read, logits, room + count_vectors(read));
     if (!find_scores(&p, logits, room)) return false;
-    if (s->weighted) logarithms(room, room, p.n_models * n_vectors);
+    if (s->model_weight) logarithms(room, room, p.n_models * n_vectors);
 
     for (size_t v = 0; v < n_vectors; v++) {
         const slots cells = panel_cells(&p, v), sums = advance(state, v),
                     normalisers = {room + v, n_vectors};
-        const slots given = panel_weights(m, &p, v), *weights = s->weighted ? &given : NULL;
+        const slots given = panel_weights(m, &p, v), *weights = s->model_weight ? &given : NULL;
         if (weights) {
             *slot(sums, TOTAL_WEIGHT) += sum_slots(given, p.n_models);
             *slot(sums, NORMALISERS) += sum_scores(normalisers, p.n_models, weights);
         } else {
+            if (m->problem->omit) set_gaps_to_1(m, &p, v, normalisers);
             multiply_normalisers(&p, normalisers, sums);
         }
         for (size_t c = 0; c < p.width; c++) {

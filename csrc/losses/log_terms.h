@@ -19,7 +19,7 @@ INLINE slots each_class(slots state, size_t which) {
 /* Also begins the variance, and returns the most of it that may be rounding. */
 INLINE real centre_scores(const measurement *m, slots state) {
     const slots scores = each_class(state, 0);
-    const real per_model = per_weight(&m->predictions, state, !m->predictions.weighted);
+    const real per_model = per_weight(&m->predictions, state, CERTAIN);
     real top = *scores.first;
     for (size_t c = 1; c < m->n_classes; c++) top = greatest(top, *slot(scores, c));
     for (size_t c = 0; c < m->n_classes; c++)
@@ -31,8 +31,10 @@ INLINE real centre_scores(const measurement *m, slots state) {
 
 OUT_OF_LINE void find_main_scores(const measurement *m, slots state, size_t n_vectors) {
     const size_t n = m->n_classes;
-    if (!m->predictions.weighted) {
-        finish_products(from_slot(state, NORMALISERS), n_vectors);
+    if (!m->predictions.model_weight) {
+        const bool are_normal =
+            has_single_scores(m->problem) && m->predictions.source->form == BVD_PROBABILITIES;
+        if (!are_normal) finish_products(from_slot(state, NORMALISERS), n_vectors);
         for (size_t c = 0; m->predictions.source->form == BVD_PROBABILITIES && c < n; c++) {
             finish_products(class_scores(state, c), n_vectors);
         }
@@ -50,19 +52,20 @@ OUT_OF_LINE void find_main_scores(const measurement *m, slots state, size_t n_ve
     }
 }
 
-INLINE terms log_terms(const measurement *m, slots truth, slots state, bool plain) {
-    const bool certain = plain || is_certain(m->problem), single = has_single_scores(m->problem);
-    const real n_truths = count_truths(truth, m->n_classes, certain);
-    const flags kept = IS(n_truths > 0) & IS(*slot(state, TOTAL_WEIGHT) > 0);
+INLINE terms log_terms(const measurement *m, size_t v, kind k) {
+    const slots state = advance(m->predictions.state, v);
+    const bool single = has_single_scores(m->problem);
+    const true_classes truth = read_truth(m, v, k);
+    const flags kept = IS(truth.total > 0) & has_weight(&m->predictions, state);
     /* A single score's own class is always in the second place. */
     const size_t swapped = single && m->problem->positive == 0;
     real noise = {0}, main_loss = {0};
     for (size_t c = 0; c < m->n_classes; c++) {
-        const real share = true_share(truth, c ^ swapped, n_truths, certain);
+        const real share = true_share(&truth, c ^ swapped);
         const real surprise = *slot(state, MAIN_LOG_NORMALISER) - *class_scores(state, c).first;
         main_loss += share * surprise;
-        if (!certain) noise -= share * logarithm(greatest(share, all(DBL_MIN)));
-        if (!plain && m->examples && (!single || c == 1)) {
+        if (k == ANY_TRUTH) noise -= share * logarithm(greatest(share, all(DBL_MIN)));
+        if (describes(m, k) && (!single || c == 1)) {
             write_predictions(m, single ? 0 : c, exponential(-surprise), share, kept);
         }
     }

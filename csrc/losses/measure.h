@@ -9,7 +9,7 @@ enum {
 };
 
 INLINE bool keeps_labels(const measurement *m, const side *s) {
-    return m->keeps_labels || (s == &m->truth && is_certain(m->problem));
+    return m->counting != BY_CLASS || (s == &m->truth && is_certain(m->problem));
 }
 
 INLINE size_t count_slots(const measurement *m, const side *s) {
@@ -29,9 +29,10 @@ INLINE size_t count_predictions(const side *s) {
 }
 
 INLINE size_t count_scratch(const measurement *m) {
-    if (m->keeps_labels) return kept_labels_scratch(m->problem);
+    if (m->counting == BY_SORTING) return sorting_room(m->problem);
+    if (has_many_costs(m->problem)) return many_costs_room(m->n_classes);
     if (m->problem->loss == BVD_ABSOLUTE) return median_scratch(m->problem);
-    if (is_over_labels(m->problem->loss)) return (LABEL_SCRATCH + 1) * m->n_classes + COST_BLOCK;
+    if (is_over_labels(m->problem->loss)) return 1;
     /* A prediction has two row sums, or a normaliser and two classes for its single score. */
     const size_t n_predictions =
         max_size(count_predictions(&m->truth), count_predictions(&m->predictions));
@@ -62,84 +63,101 @@ INLINE bool open_tile(measurement *m, size_t *n_examples) {
 
     /* An odd number of cache lines spreads the slots over all of the cache's sets. */
     const size_t pitch =
-        round_up(*n_examples, max_size(2 * REAL_LANES, CACHE_LINE / sizeof(double))) / REAL_LANES |
+        round_up(*n_examples, max_size(LABEL_LANES, CACHE_LINE / sizeof(double))) / REAL_LANES |
         LINE_VECTORS;
     real *memory = reserve(&m->memory, n_slots, pitch * sizeof(real));
     if (!memory) return false;
     truth->state = (slots){memory, pitch};
     predictions->state = (slots){slot(truth->state, truth->n_slots), pitch};
     clear_slots(m, truth), clear_slots(m, predictions);
-    if (is_over_labels(m->problem->loss) && !m->keeps_labels && !name_classes(m)) return false;
-    return reserve(&m->spare, count_scratch(m), sizeof(real));
+    if (m->counting != BY_CLASS && !reserve(&m->ballots, ballot_room(m), sizeof(real)))
+        return false;
+    if (m->counting == BY_CLASS && is_over_labels(m->problem->loss) && !name_classes(m))
+        return false;
+    return reserve_unset(&m->spare, count_scratch(m), sizeof(real));
 }
 
 /* An unreadable label may only mean that the tile must start again, with room for more classes. */
-INLINE bvd_status absorb_labels(measurement *m, const side *s, const panel *p, slots state) {
-    if (keeps_labels(m, s)) return keep_labels(m, p, state) ? BVD_OK : BVD_UNREADABLE_LABEL;
+INLINE bvd_status absorb_labels(measurement *m, const side *s, const panel *p, size_t example) {
+    if (keeps_labels(m, s)) return keep_labels(m, s, p, example) ? BVD_OK : BVD_UNREADABLE_LABEL;
     size_t needed;
-    if (add_votes(m, s, p, state, &needed)) return BVD_OK;
+    if (add_votes(m, s, p, advance(s->state, example / REAL_LANES), &needed)) return BVD_OK;
     if (!m->problem->n_classes) {
-        m->keeps_labels = needed > most_class_slots(m->problem) || !needed;
         m->n_classes = needed > 16 ? needed + needed / 8 : needed; /* few restarts */
-        if (m->keeps_labels && m->spare.data) memset(m->spare.data, 0, m->spare.size);
+        m->counting = choose_counting(m->problem, m->n_classes);
     }
     return BVD_UNREADABLE_LABEL;
 }
 
-INLINE bvd_status absorb_votes(measurement *m, const side *s, const panel *p, slots state) {
+INLINE bvd_status absorb_votes(measurement *m, const side *s, const panel *p, size_t example) {
     int32_t *labels = reserve(&m->labels, p->n_models * p->length, sizeof *labels);
     if (!labels) return BVD_OUT_OF_MEMORY;
     if (!cast_votes(m, p, labels)) return BVD_BAD_VALUE;
     const ptrdiff_t pitch = (ptrdiff_t)(p->length * sizeof *labels);
     const panel votes = {p->first_model, p->n_models, 1, p->length, labels, .pitch = pitch};
-    return absorb_labels(m, s, &votes, state);
+    return absorb_labels(m, s, &votes, example);
+}
+
+INLINE bool check_cells(const measurement *m, const side *s, const panel *p, slots state) {
+    const bvd_form form = s->source->form;
+    return form == BVD_PROBABILITIES && p->width > 1 ? sum_classes(m, p, state, ONLY_CHECK)
+                                                     : cells_are_in_range(m, form, p);
+}
+
+/* All of these are false if a cell is bad. Without weights, the commonest kinds are checked as they
+ * are summed. */
+INLINE bool absorb_scores(const measurement *m, const side *s, const panel *p, slots state) {
+    const bool logits = s->source->form == BVD_LOGITS;
+    if (!logits && !s->model_weight && p->width == 1)
+        return multiply_single_probabilities(m, p, state);
+    if (m->problem->omit && !s->model_weight) count_predictions_left(m, p, state);
+    if (!logits && !s->model_weight) return sum_classes(m, p, state, MULTIPLY);
+    return (logits || check_cells(m, s, p, state)) && add_scores(m, s, p, state);
+}
+
+INLINE bool absorb_moments(const measurement *m, const side *s, const panel *p, slots state) {
+    const bvd_form form = s->source->form;
+    if (form == BVD_LOGITS && !logits_to_probabilities(p)) return false;
+    if (s->weighted)
+        return weigh_moments(m, s, p, state) &&
+               (form != BVD_PROBABILITIES || check_cells(m, s, p, state));
+    if (s == &m->truth && s->source->n_models == 1 && !p->rows) {
+        keep_values(m, s, p, (slots){slot(state, ORIGIN), OUTPUT_MOMENTS * state.pitch});
+        return true;
+    }
+    return p->width > 1 ? sum_classes(m, p, state, ADD_MOMENTS) : add_moments(s, p, state);
 }
 
 /* Bad values show in the loss, unless their example is dropped. */
-INLINE bool check_cells(const measurement *m, const side *s, const panel *p, slots state) {
-    const bvd_form form = s->source->form;
-    if (form == BVD_VALUES && !m->problem->omit) return true;
-    return form == BVD_PROBABILITIES && p->width > 1 ? sum_classes(m, p, state, ONLY_CHECK)
-                                                     : cells_are_in_range(form, p);
+INLINE bool absorb_values(const measurement *m, const side *s, const panel *p, slots state) {
+    keep_values(m, s, p, state);
+    return !m->problem->omit || check_cells(m, s, p, state);
 }
 
-/* False if a cell is bad. Without weights, the commonest kinds are checked as they are summed. */
-INLINE bool absorb_numbers(measurement *m, const side *s, const panel *p, slots state) {
-    const bvd_loss loss = m->problem->loss;
-    const bool logits = s->source->form == BVD_LOGITS;
-    if (loss == BVD_LOG && !logits && !s->weighted) {
-        return p->width > 1 ? sum_classes(m, p, state, MULTIPLY)
-                            : multiply_single_probabilities(m, p, state);
-    }
-    const bool by_class =
-        (loss == BVD_SQUARED || loss == BVD_BRIER) && p->width > 1 && !s->weighted;
-    if (!logits && !by_class && !check_cells(m, s, p, state)) return false;
-    if (loss == BVD_LOG) return add_scores(m, s, p, state);
-    if (logits && !logits_to_probabilities(p)) return false;
-    if (by_class) return sum_classes(m, p, state, ADD_MOMENTS);
-    (loss == BVD_ABSOLUTE ? keep_values : add_moments)(m, s, p, state);
-    return true;
-}
-
-INLINE bvd_status absorb_reals(measurement *m, const side *s, const panel *p, slots state) {
+INLINE bvd_status absorb_reals(measurement *m, const side *s, const panel *p, size_t example) {
+    const slots state = advance(s->state, example / REAL_LANES);
+    if (s->source->form == BVD_VOTES) return copy_votes(p, NULL, state), BVD_OK;
     if (s->weighted && !s->reader.as_they_are) {
         if (!reserve(&m->weights, p->n_models * p->length, sizeof(double)))
             return BVD_OUT_OF_MEMORY;
         weigh_cells(m, s, p);
     }
     if (s == &m->truth && s->source->form == BVD_PROBABILITIES) {
-        copy_probabilities(m, s, p, state);
+        copy_votes(p, s->weighted ? m->weights.data : NULL, state);
         return BVD_OK;
     }
-    if (is_over_labels(m->problem->loss)) return absorb_votes(m, s, p, state);
-    return absorb_numbers(m, s, p, state) ? BVD_OK : BVD_BAD_VALUE;
+    const bvd_loss loss = m->problem->loss;
+    if (is_over_labels(loss) && p->width > 1) return absorb_votes(m, s, p, example);
+    const bool fits = is_over_labels(loss)   ? add_threshold_votes(m, p, state)
+                      : loss == BVD_LOG      ? absorb_scores(m, s, p, state)
+                      : loss == BVD_ABSOLUTE ? absorb_values(m, s, p, state)
+                                             : absorb_moments(m, s, p, state);
+    return fits ? BVD_OK : BVD_BAD_VALUE;
 }
 
 OUT_OF_LINE bvd_status absorb(measurement *m, side *s, size_t first, size_t n_examples) {
-    if (m->problem->loss == BVD_SQUARED && has_long_rows(s)) {
-        add_row_moments(s, first, n_examples);
-        return BVD_OK;
-    }
+    if (has_long_rows(m->problem->loss, s))
+        return add_row_moments(s, first, n_examples) ? BVD_OK : BVD_BAD_VALUE;
     panel_reader *reader = &s->reader;
     reader->tile_start = first, reader->tile_stop = first + n_examples;
     /* The examples that are read for each group in turn, which keeps to the order in memory. */
@@ -150,11 +168,10 @@ OUT_OF_LINE bvd_status absorb(measurement *m, side *s, size_t first, size_t n_ex
             for (size_t i = start; i < stop; i += reader->panel_length) {
                 panel p;
                 const size_t count = min_size(reader->panel_length, stop - i);
-                bvd_status status = bvd_read_panel(reader, first + i, count, j, &p);
+                bvd_status status = read_panel(reader, first + i, count, j, &p);
                 if (status != BVD_OK) return status;
-                const slots state = advance(s->state, i / REAL_LANES);
-                status = s->source->form == BVD_LABELS ? absorb_labels(m, s, &p, state)
-                                                       : absorb_reals(m, s, &p, state);
+                status = s->source->form == BVD_LABELS ? absorb_labels(m, s, &p, i)
+                                                       : absorb_reals(m, s, &p, i);
                 if (status != BVD_OK) return status;
             }
         }
@@ -162,8 +179,13 @@ OUT_OF_LINE bvd_status absorb(measurement *m, side *s, size_t first, size_t n_ex
     return BVD_OK;
 }
 
+INLINE bool open_costs(measurement *m) {
+    if (has_many_costs(m->problem)) return reserve(&m->costs, m->n_classes, sizeof(double));
+    return subtract_diagonal(m);
+}
+
 INLINE bvd_status measure_tiles(measurement *m, size_t start, size_t stop, bvd_sums *sums) {
-    if (m->problem->loss == BVD_COSTS && !subtract_diagonal(m)) return BVD_OUT_OF_MEMORY;
+    if (m->problem->loss == BVD_COSTS && !open_costs(m)) return BVD_OUT_OF_MEMORY;
     while (start < stop) {
         size_t count = stop - start;
         if (!open_tile(m, &count)) return BVD_OUT_OF_MEMORY;
@@ -178,59 +200,55 @@ INLINE bvd_status measure_tiles(measurement *m, size_t start, size_t stop, bvd_s
         }
         start += count;
     }
-    const running_sums *t = &m->sums;
-    *sums = (bvd_sums){.loss = total(t->loss),
-                       .noise = total(t->noise),
-                       .bias = total(t->bias),
-                       .variance = total(t->variance),
-                       .noise_effect = total(t->noise_effect),
-                       .net_variance = total(t->net_variance),
-                       .variance_on_unbiased = total(t->variance_on_unbiased),
-                       .variance_on_biased = total(t->variance_on_biased),
-                       .total_weight = total(t->weight),
-                       .n_examples = (uint64_t)total(t->kept),
-                       .n_ties = (uint64_t)total(t->tied)};
+    *sums = finish_sums(&m->sums, m->problem->loss);
     return BVD_OK;
 }
 
-/* The commonest steps only read their panels, and read float32 too. */
+/* The commonest steps only read their panels, and read float32 too. With one cell for each
+ * prediction, most of them also deal with weights and gaps as they go. */
 INLINE bool takes_cells_as_they_are(const bvd_problem *p, const bvd_source *source,
                                     bool has_weights) {
-    if (p->omit || source->form == BVD_LABELS) return !p->omit;
-    if (source->width > MAX_FLOAT32_CLASSES) return false;
-    if (p->loss == BVD_SQUARED) return !has_weights;
-    if (source == &p->truth) return false;
-    if (is_over_labels(p->loss)) return source->width && !drops_models(p);
-    return !has_weights && source->form == BVD_PROBABILITIES;
+    if (source->form == BVD_LABELS) return !p->omit;
+    if (source->form == BVD_VOTES) return false;
+    if (is_over_labels(p->loss) && !source->width) return true;
+    if ((source->form == BVD_PROBABILITIES && source->width > MAX_FLOAT32_CLASSES) ||
+        (has_weights && drops_models(p)))
+        return false;
+    if (source == &p->truth && source->form != BVD_VALUES) return false;
+    const bool is_single = source->width <= 1, is_plain = !has_weights && !p->omit;
+    switch (p->loss) {
+    case BVD_ABSOLUTE: return is_single && is_plain;
+    case BVD_SQUARED: return is_single || is_plain;
+    case BVD_BRIER: return source->form == BVD_PROBABILITIES && (is_single || is_plain);
+    case BVD_LOG: return source->form == BVD_PROBABILITIES && (is_single ? !has_weights : is_plain);
+    default: return !p->omit;
+    }
 }
 
 INLINE side open_side(const bvd_problem *p, const bvd_source *source, const double *model_weight) {
-    /* In the order of the votes, so that a unanimous class has exactly this much. */
-    double total_weight = model_weight ? 0 : (double)(int64_t)source->n_models;
-    for (size_t j = 0; model_weight && j < source->n_models; j++) total_weight += model_weight[j];
     return (side){.source = source,
-                  .total_weight = total_weight,
+                  .per_model = 1 / (double)(int64_t)source->n_models,
                   .model_weight = model_weight,
-                  .reader = bvd_panels_open(p, source, &KERNEL_TABLE,
-                                            takes_cells_as_they_are(p, source, model_weight)),
+                  .reader =
+                      open_panels(p, source, takes_cells_as_they_are(p, source, model_weight)),
                   .weighted = model_weight || p->omit};
 }
 
 KERNEL bvd_status measure(const bvd_problem *p, size_t start, size_t stop, bvd_sums *sums,
                           const bvd_examples *examples) {
-    const bool only_labels = p->truth.form == BVD_LABELS && p->predictions.form == BVD_LABELS;
     measurement m = {
         .problem = p,
         .examples = examples,
         .truth = open_side(p, &p->truth, NULL),
         .predictions = open_side(p, &p->predictions, p->model_weight),
         .n_classes = max_size(p->n_classes, 1),
-        .keeps_labels = only_labels && p->loss != BVD_COSTS && p->n_classes > most_class_slots(p),
+        .counting = choose_counting(p, p->n_classes),
     };
     const bvd_status status = measure_tiles(&m, start, stop, sums);
-    bvd_panels_close(&m.truth.reader);
-    bvd_panels_close(&m.predictions.reader);
-    buffer *buffers[] = {&m.memory, &m.weights, &m.labels, &m.spare, &m.names, &m.costs};
+    close_panels(&m.truth.reader);
+    close_panels(&m.predictions.reader);
+    buffer *buffers[] = {&m.memory, &m.weights, &m.labels, &m.spare,
+                         &m.names,  &m.ballots, &m.costs};
     for (size_t i = 0; i < sizeof buffers / sizeof *buffers; i++) free(buffers[i]->data);
     return status;
 }

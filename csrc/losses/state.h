@@ -46,11 +46,21 @@ INLINE real load_reals(const panel *p, size_t column, size_t example, bool is_fl
     return load_floats(from);
 }
 
+/* Like reserve(), but leaves the memory untouched, so that what is never used costs nothing. */
+INLINE void *reserve_unset(buffer *memory, size_t count, size_t size) {
+    if (count > SIZE_MAX / 4 / size) return NULL;
+    if (count * size <= memory->size) return memory->data;
+    free(memory->data);
+    memory->data = aligned_alloc(CACHE_LINE, round_up(count * size, CACHE_LINE));
+    memory->size = memory->data ? count * size : 0;
+    return memory->data;
+}
+
 /* The truth or the predictions. */
 typedef struct {
     const bvd_source *source;
     const double *model_weight;
-    double total_weight; /* of an example without gaps */
+    double per_model; /* 1 over their number */
     panel_reader reader;
     size_t n_slots;
     slots state;
@@ -67,16 +77,19 @@ typedef struct {
 
 typedef struct {
     real loss, noise, bias, variance, noise_effect, net_variance;
-    real variance_on_unbiased, variance_on_biased, weight, kept, tied;
+    real variance_on_unbiased, variance_on_biased, weight;
+    flags kept, tied; /* counts */
 } running_sums;
+
+/* How votes are counted. All but the first keep the labels themselves. */
+typedef enum { BY_CLASS, BY_SORTING, BY_PAIRS, BY_HASHING } counting;
 
 typedef struct {
     const bvd_problem *problem;
     const bvd_examples *examples; /* NULL if only the sums are wanted */
     side truth, predictions;
-    /* Labels are counted in a slot per class, unless there are too many classes for that. */
-    size_t n_classes;
-    bool keeps_labels;
+    counting counting;
+    size_t n_classes; /* if none are given, as many as have been met */
 
     /* The examples whose terms are being found: at most a vector of them. */
     size_t index, count;
@@ -87,24 +100,64 @@ typedef struct {
     buffer labels;  /* the votes of a panel of scores */
     buffer spare;   /* the rest, used by one step at a time */
     buffer names;   /* the label of each class that has a slot */
+    buffer ballots; /* the classes that are listed from kept labels */
     buffer costs;
 } measurement;
 
+/* What a loop over examples is compiled for. Each kind rounds as the one before it does. */
+typedef enum {
+    ANY_TRUTH,
+    CERTAIN, /* one true label or value for each example */
+    PLAIN,   /* and no gaps or model weights, and only the sums are wanted */
+} kind;
+
+INLINE bool describes(const measurement *m, kind k) { return k != PLAIN && m->examples; }
+
 INLINE bool is_over_labels(bvd_loss loss) { return loss <= BVD_KOHAVI_WOLPERT; }
+
+/* Whether the loss is the sum of the noise, the bias and the variance. */
+INLINE bool is_additive(bvd_loss loss) { return loss > BVD_COSTS && loss != BVD_ABSOLUTE; }
+
+/* Up to so many classes, a product with the whole cost matrix is quickest. */
+enum { FEW_COSTS = 24 };
+
+INLINE bool has_many_costs(const bvd_problem *p) {
+    return p->loss == BVD_COSTS && p->n_classes > FEW_COSTS;
+}
 
 /* Whether the truth has a single slot, with each example's one label in it. */
 INLINE bool is_certain(const bvd_problem *p) {
-    return p->truth.form == BVD_LABELS && p->truth.n_models == 1 && p->loss != BVD_KOHAVI_WOLPERT;
+    return p->truth.form == BVD_LABELS && p->truth.n_models == 1;
 }
 
-/* The sum of the truth's votes, and one class's share of it. */
-INLINE real count_truths(slots truth, size_t n_classes, bool certain) {
-    return certain ? only(IS(*truth.first != GAP), all(1)) : sum_slots(truth, n_classes);
+/* A side that keeps its labels has a slot for each model, and fills the first half with int32. */
+INLINE size_t kept_pitch(const side *s) { return s->state.pitch * LABEL_LANES; }
+INLINE int32_t *kept_labels(const side *s, size_t model) {
+    return (int32_t *)slot(s->state, model);
 }
 
-INLINE real true_share(slots truth, size_t c, real n_truths, bool certain) {
-    return certain ? only(IS(*truth.first == (double)(int64_t)c), all(1))
-                   : *slot(truth, c) / n_truths;
+INLINE real load_kept(const side *s, size_t model, size_t v) {
+    return from_integers(load(kept_labels(s, model) + v * REAL_LANES), 0);
+}
+
+/* The truth of a loss on probabilities, for a vector of examples. */
+typedef struct {
+    slots votes;
+    real label, total;
+    bool certain;
+} true_classes;
+
+INLINE true_classes read_truth(const measurement *m, size_t v, kind k) {
+    const bool certain = k != ANY_TRUTH;
+    true_classes t = {advance(m->truth.state, v), .certain = certain};
+    if (certain) t.label = load_kept(&m->truth, 0, v);
+    t.total = certain ? only(IS(t.label != GAP), all(1)) : sum_slots(t.votes, m->n_classes);
+    return t;
+}
+
+INLINE real true_share(const true_classes *t, size_t c) {
+    return t->certain ? only(IS(t->label == (double)(int64_t)c), all(1))
+                      : *slot(t->votes, c) / t->total;
 }
 
 INLINE bool has_single_scores(const bvd_problem *p) {
@@ -147,6 +200,21 @@ INLINE void write_reals(const measurement *m, double *to, size_t step, real valu
     } else {
         for (size_t i = 0; i < m->count; i++) to[(m->index + i) * step] = values[i];
     }
+}
+
+INLINE void write_labels(const measurement *m, int32_t *to, real labels) {
+    typedef int32_t narrow __attribute__((vector_size(VECTOR_BYTES / 2)));
+    const narrow whole = __builtin_convertvector(labels, narrow);
+    if (m->count == REAL_LANES) {
+        memcpy(to + m->index, &whole, sizeof whole);
+    } else {
+        for (size_t i = 0; i < m->count; i++) to[m->index + i] = whole[i];
+    }
+}
+
+INLINE void write_flags(const measurement *m, uint8_t *to, flags set) {
+    uint64_t bits = byte_bits((vec)set);
+    for (uint8_t *at = to + m->index, *end = at + m->count; at < end; bits >>= 8) *at++ = bits & 1;
 }
 
 INLINE void write_predictions(const measurement *m, size_t output, real main, real optimal,

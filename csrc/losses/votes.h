@@ -2,8 +2,12 @@
 
 enum { MAX_COMPARED_CLASSES = 48 };
 
-/* Labels that go beyond this are kept as they come, and counted by kept_labels.h. */
-INLINE size_t most_class_slots(const bvd_problem *p) { return 8 + 2 * p->predictions.n_models; }
+/* Where each class has a slot, its label is its index. */
+INLINE bool name_classes(measurement *m) {
+    real *names = reserve(&m->names, m->n_classes, sizeof *names);
+    for (size_t c = 0; names && c < m->n_classes; c++) names[c] = all((double)(int64_t)c);
+    return names;
+}
 
 INLINE uint32_t label_at(const panel *p, size_t model, size_t example) {
     return (uint32_t)read_code(cell_at(p, model, example * sizeof(int32_t)), sizeof(int32_t));
@@ -99,15 +103,14 @@ INLINE void weigh_votes_by_class(const panel *p, const double *weights, slots st
 
 /* Takes the same time for any number of classes. */
 INLINE void scatter_votes(const side *s, const panel *p, slots state) {
-    enum { LANES = VECTOR_BYTES / sizeof(int32_t) };
     const size_t pitch = state.pitch * sizeof(real);
     for (size_t j = 0; j < p->n_models; j++) {
         const double weight = model_weight(s, p->first_model + j);
-        for (size_t i = 0; i < p->length; i += LANES) {
+        for (size_t i = 0; i < p->length; i += LABEL_LANES) {
             const char *labels = opaque(cell_at(p, j, i * sizeof(int32_t)));
             if (p->ahead) prefetch(labels, p->ahead);
             char *votes = (char *)opaque((const char *)state.first + i * sizeof(double));
-            UNROLL for (size_t k = 0; k < LANES; k++) {
+            UNROLL for (size_t k = 0; k < LABEL_LANES; k++) {
                 const size_t label = read_code(labels + k * sizeof(int32_t), sizeof(int32_t));
                 ((double *)(votes + label * pitch))[k] += weight;
             }
@@ -120,7 +123,7 @@ OUT_OF_LINE bool add_votes(const measurement *m, const side *s, const panel *rea
                            size_t *needed) {
     const panel p = *read; /* a copy that the stores cannot alias */
     const size_t n_classes = m->n_classes;
-    *needed = 1 + (size_t)place_gaps(&p, m->problem->omit, n_classes);
+    *needed = 1 + min_size(place_gaps(&p, m->problem->omit, n_classes), INT32_MAX);
     if (*needed > n_classes) return false;
 
     if (!s->model_weight && n_classes <= min_size(MAX_COMPARED_CLASSES, 4 * p.n_models + 4)) {
@@ -133,13 +136,12 @@ OUT_OF_LINE bool add_votes(const measurement *m, const side *s, const panel *rea
     return true;
 }
 
-/* A truth that is given as probabilities is its own votes. */
-OUT_OF_LINE void copy_probabilities(const measurement *m, const side *s, const panel *p,
-                                    slots state) {
-    for (size_t v = 0; v < p->length / REAL_LANES; v++) {
-        const real weight = s->weighted ? *panel_weights(m, p, v).first : all(1);
-        for (size_t c = 0; c < p->width; c++) {
-            slot(state, c)[v] = weight * *slot(panel_cells(p, v), c);
-        }
+/* Tallies, and a truth that is given as probabilities, are their own votes. */
+OUT_OF_LINE void copy_votes(const panel *p, const real *weights, slots state) {
+    const size_t n_vectors = p->length / REAL_LANES;
+    const real *from = p->cells;
+    for (size_t c = 0, width = p->width; c < width; c++, from += n_vectors) {
+        real *to = slot(state, c);
+        for (size_t v = 0; v < n_vectors; v++) to[v] = weights ? weights[v] * from[v] : from[v];
     }
 }

@@ -20,7 +20,7 @@ KERNEL bvd_status copy_cells(const batch *b, panel_reader *reader, char *to) {
         for (size_t i = 0; i < b->count; i += reader->panel_length) {
             const size_t count = min_size(reader->panel_length, b->count - i);
             panel p;
-            const bvd_status status = bvd_read_panel(reader, b->first + i, count, j, &p);
+            const bvd_status status = read_panel(reader, b->first + i, count, j, &p);
             if (status != BVD_OK) return status;
             for (size_t k = 0; k < p.n_models; k++) {
                 const char *from = (const char *)p.cells + (ptrdiff_t)k * p.pitch;

@@ -8,8 +8,8 @@ KERNEL bvd_status resample(const bvd_problem *p, size_t start, size_t stop,
         .resamples = resamples,
         .start = start,
         .stop = stop,
-        .truth_reader = bvd_panels_open(p, &p->truth, &KERNEL_TABLE, false),
-        .reader = bvd_panels_open(p, &p->predictions, &KERNEL_TABLE, false),
+        .truth_reader = open_panels(p, &p->truth, false),
+        .reader = open_panels(p, &p->predictions, false),
         .cell_bytes = is_squared ? sizeof(double) : sizeof(int32_t),
     };
     /* Transposing reads whole vectors of models. */
@@ -21,8 +21,8 @@ KERNEL bvd_status resample(const bvd_problem *p, size_t start, size_t stop,
     for (size_t r = 0; r < resamples->n_resamples; r++) {
         sums[r].loss = sums[r].bias + sums[r].net_variance;
     }
-    bvd_panels_close(&b.truth_reader);
-    bvd_panels_close(&b.reader);
+    close_panels(&b.truth_reader);
+    close_panels(&b.reader);
     free(b.cells.data);
     return status;
 }

@@ -45,6 +45,34 @@ INLINE real widen(vec v, size_t half, size_t size) {
 #endif
 }
 
+INLINE real load_widened(const char *from, size_t size) {
+    return size == sizeof(float) ? load_floats(from) : (real)load(from);
+}
+
+INLINE double load_number(const char *from, size_t size) {
+    union {
+        float narrow;
+        double wide;
+    } number;
+    memcpy(&number, from, size);
+    return size == sizeof(float) ? number.narrow : number.wide;
+}
+
+/* Of the 64-bit lanes of a, and then of b. */
+INLINE vec low_halves(vec a, vec b) {
+#if VECTOR_BYTES == 64
+    const vec_i32 even = {0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30};
+    return (vec)_mm512_permutex2var_epi32((native)a, (native)even, (native)b);
+#elif VECTOR_BYTES == 32
+    const __m256 mixed = _mm256_shuffle_ps((__m256)a, (__m256)b, _MM_SHUFFLE(2, 0, 2, 0));
+    return (vec)_mm256_permute4x64_epi64((native)mixed, _MM_SHUFFLE(3, 1, 2, 0));
+#else
+    const size_t low = __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__;
+    const vec_i32 x = (vec_i32)a, y = (vec_i32)b;
+    return (vec)(vec_i32){x[low], x[2 + low], y[low], y[2 + low]};
+#endif
+}
+
 /* Writes integers that have a lane of this size each as int32. */
 INLINE void store_int32(int32_t *to, vec v, size_t size) {
     typedef int32_t narrow __attribute__((vector_size(VECTOR_BYTES / 2)));

@@ -5,7 +5,7 @@
 
 typedef vec_i64 flags; /* all ones or all zeros in each lane */
 
-enum { REAL_LANES = VECTOR_BYTES / sizeof(double) };
+enum { REAL_LANES = VECTOR_BYTES / sizeof(double), LABEL_LANES = VECTOR_BYTES / sizeof(int32_t) };
 
 #define IS(comparison) as_flags((flags)(comparison))
 
@@ -95,4 +95,9 @@ INLINE vec_u64 to_indices(real x) { return (vec_u64)(x + 0x1p52) ^ (vec_u64)all(
 INLINE vec_u64 fraction_bits(vec_u64 bits) { return bits & (UINT64_MAX >> 12); }
 INLINE real power_of_two(vec_u64 bits) {
     return (real)(bits >> 52 | (vec_u64)all(0x1p52)) - (0x1p52 + 1023);
+}
+
+/* 2^-power. */
+INLINE real inverse_power_of_two(real x) {
+    return (real)((vec_u64)all(0x1p1023) - ((vec_u64)x & (vec_u64)all((double)INFINITY)));
 }

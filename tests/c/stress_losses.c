@@ -21,7 +21,10 @@ static block make_block(bvd_source *source, const bvd_problem *p, bool has_gaps)
         double left = 1;
         for (size_t c = 0; c < width; c++) {
             if (source->form == BVD_LABELS) {
-                row[c] = (double)below(p->n_classes);
+                /* Half the votes go to one class, so that some examples have a clear winner. */
+                row[c] =
+                    (double)(below(2) ? below(p->n_classes)
+                                      : (size_t)(row - cells) / source->n_models % p->n_classes);
             } else if (source->form == BVD_PROBABILITIES && source->width) {
                 left -= row[c] = c + 1 < width ? fraction() / 64 : left;
             } else {
@@ -36,6 +39,8 @@ static block make_block(bvd_source *source, const bvd_problem *p, bool has_gaps)
 static void write_cell(char *to, bvd_type type, double value) {
     if (type == BVD_INT32) {
         *(int32_t *)to = (int32_t)value;
+    } else if (type == BVD_INT64) {
+        *(int64_t *)to = (int64_t)value;
     } else if (type == BVD_FLOAT32) {
         *(float *)to = (float)value;
     } else {
@@ -49,16 +54,22 @@ static char *cell_address(const bvd_source *source, size_t example, size_t model
            (ptrdiff_t)model * source->model_stride + (ptrdiff_t)c * matrix->class_stride;
 }
 
-/* Copies the block with its three axes in a random order, and sometimes lists its models. */
+/* Copies the block with its three axes in a random order. Sometimes it leaves room along an axis,
+ * or lists the models. */
 static void lay_out(block b, const bvd_problem *p, bvd_source *source) {
     const size_t n = p->n_examples;
     static const size_t orders[][3] = {{2, 1, 0}, {2, 0, 1}, {2, 1, 0}, {2, 0, 1},
                                        {0, 1, 2}, {0, 2, 1}, {1, 0, 2}, {1, 2, 0}};
     const size_t *order = PICK(orders), lengths[] = {n, b.n_models, b.width};
     const bool are_whole = source->form == BVD_LABELS && !p->omit;
-    const bvd_type type = are_whole && below(2) ? BVD_INT32 : below(2) ? BVD_FLOAT32 : BVD_FLOAT64;
-    size_t strides[3], bytes = type == BVD_FLOAT64 ? 8 : 4;
-    for (size_t k = 0; k < 3; k++) strides[order[k]] = bytes, bytes *= lengths[order[k]];
+    static const bvd_type types[] = {BVD_FLOAT32, BVD_FLOAT64, BVD_INT32, BVD_INT64};
+    const bvd_type type = types[below(are_whole ? 4 : 2)];
+    const size_t size = type == BVD_FLOAT64 || type == BVD_INT64 ? 8 : 4;
+    size_t strides[3], bytes = size, step = size;
+    for (size_t k = 0; k < 3; k++) {
+        const size_t stride = strides[order[k]] = below(8) ? step : 2 * step;
+        bytes += stride * (lengths[order[k]] - 1), step = stride * lengths[order[k]];
+    }
 
     source->matrix = (bvd_column){malloc(bytes), type, (ptrdiff_t)strides[0],
                                   .class_stride = (ptrdiff_t)strides[2]};
@@ -144,8 +155,8 @@ static double *make_weights(size_t count) {
 
 static bvd_problem make_problem(void) {
     static const size_t examples[] = {1, 3, 16, 17, 64, 130, 700, 5000};
-    static const size_t models[] = {1, 2, 3, 8, 9, 17, 100, 129, 300},
-                        classes[] = {2, 2, 3, 4, 5, 7, 10, 60};
+    static const size_t models[] = {1, 2, 3, 8, 9, 17, 30, 100, 129, 300, 600},
+                        classes[] = {2, 2, 3, 4, 5, 7, 10, 25, 60};
     bvd_problem p = {.loss = (bvd_loss)below(BVD_BRIER + 1),
                      .ties = (bvd_ties)below(2),
                      .positive = below(2),
@@ -153,7 +164,7 @@ static bvd_problem make_problem(void) {
                      .tolerance = 1e-6,
                      .omit = below(3) == 0};
     p.n_classes = PICK(classes);
-    p.truth.n_models = below(3) ? 1 : 4;
+    p.truth.n_models = below(3) ? 1 : below(4) ? 4 : 20;
     p.predictions.n_models = PICK(models);
     do p.n_examples = PICK(examples);
     while (p.n_examples * p.predictions.n_models * p.n_classes > 200000);
@@ -184,9 +195,11 @@ static void check_bad_cell(const bvd_problem *p) {
     const size_t model = below(source->n_models);
     if (p->omit || (p->model_weight && p->model_weight[model] == 0)) return;
     const double bad[] = {NAN, INFINITY, -INFINITY, -1e-9, 1.5};
-    const double value = source->form == BVD_LABELS
-                             ? (below(2) ? -1 : (double)p->n_classes)
-                             : bad[below(source->form == BVD_PROBABILITIES ? 5 : 3)];
+    const bool are_whole = source->matrix.type == BVD_INT32 || source->matrix.type == BVD_INT64;
+    const double value =
+        source->form == BVD_LABELS
+            ? (below(2) ? -1 : (double)p->n_classes - (are_whole ? 0 : 0.5 * (double)below(2)))
+            : bad[below(source->form == BVD_PROBABILITIES ? 5 : 3)];
     write_cell(
         cell_address(source, below(p->n_examples), model, source->width ? below(source->width) : 0),
         source->matrix.type, value);
