@@ -5,22 +5,18 @@
 #include "run.h"
 
 enum {
-    WINDOW = 4096,        /* the outputs that are measured at once */
-    MAX_SLOTS = 32 << 10, /* for an example; each takes up to 200 bytes */
+    WINDOW = 64 << 10,    /* the outputs that are measured at once */
+    MAX_SLOTS = 32 << 10, /* for an example's values; each takes up to 200 bytes */
     FEW_OUTPUTS = 16,     /* would leave vectors part empty */
+    MANY_OUTPUTS = 4096,  /* repay the opening of a problem for each example */
 };
 
 enum { LOSS, NOISE, BIAS, VARIANCE, NOISE_EFFECT, NET_VARIANCE, N_TERMS };
 
 typedef struct {
-    double terms[N_TERMS][WINDOW];
-    double main[WINDOW], optimal[WINDOW], unused[WINDOW];
-} window;
-
-typedef struct {
     const bvd_problem *problem;
     const kernel_table *kernels;
-    window *outputs;
+    double *window;
     /* Of the current example: the observations and then the models that count. */
     bvd_column *columns;
     double *weights;
@@ -29,6 +25,7 @@ typedef struct {
 
 bool bvd_is_wide(const bvd_problem *p) {
     const size_t width = p->predictions.width;
+    if (p->loss == BVD_SQUARED) return width >= MANY_OUTPUTS;
     return p->loss == BVD_ABSOLUTE && width >= FEW_OUTPUTS &&
            p->truth.n_models + p->predictions.n_models > MAX_SLOTS / width;
 }
@@ -37,7 +34,7 @@ typedef enum { FINITE, HAS_INFINITY, HAS_GAP } contents;
 
 static contents look_at(const wide_walk *w, bvd_column outputs) {
     const size_t width = w->problem->predictions.width;
-    double *values = w->outputs->unused;
+    double *values = w->window;
     contents found = FINITE;
     for (size_t start = 0; start < width; start += WINDOW) {
         const size_t count = min_size(WINDOW, width - start);
@@ -67,41 +64,41 @@ static bool list_columns(wide_walk *w, const bvd_source *source, const double *w
     return true;
 }
 
-/* Adds each output's terms to `terms` in turn, so that every instruction set rounds alike. */
+/* As one matrix if no model is left out, since that can be read in place. */
+static bvd_source source_of(const bvd_source *whole, const bvd_column *columns, size_t count) {
+    const bool is_matrix = !whole->columns && count == whole->n_models;
+    return (bvd_source){
+        count, is_matrix ? NULL : columns, *columns, whole->model_stride, BVD_VALUES, 0};
+}
+
 static bvd_status add_outputs(const wide_walk *w, size_t example, double *terms,
                               const bvd_examples *examples) {
-    const size_t width = w->problem->predictions.width;
-    window *found = w->outputs;
-    bvd_problem part = {
-        .loss = BVD_ABSOLUTE,
-        .truth = {w->n_truths, w->columns, .form = BVD_VALUES},
-        .predictions = {w->n_columns - w->n_truths, w->columns + w->n_truths, .form = BVD_VALUES},
-        .model_weight = w->problem->model_weight ? w->weights + w->n_truths : NULL};
-    bvd_examples each = {found->terms[LOSS],
-                         found->terms[NOISE],
-                         found->terms[BIAS],
-                         found->terms[VARIANCE],
-                         found->terms[NOISE_EFFECT],
-                         found->terms[NET_VARIANCE],
-                         found->unused,
-                         found->unused,
-                         .main_values = found->main,
-                         .optimal_values = found->optimal};
+    const bvd_problem *p = w->problem;
+    const size_t width = p->predictions.width;
+    double *unused = w->window;
+    bvd_examples each = {unused, unused, unused, unused, unused, unused, unused, .c2 = unused};
     for (size_t start = 0; start < width; start += WINDOW) {
         for (size_t j = 0; start && j < w->n_columns; j++) {
             w->columns[j].data = (const char *)w->columns[j].data + WINDOW * w->columns[j].stride;
         }
+        const bvd_problem part = {
+            .loss = p->loss,
+            .n_examples = min_size(WINDOW, width - start),
+            .truth = source_of(&p->truth, w->columns, w->n_truths),
+            .predictions =
+                source_of(&p->predictions, w->columns + w->n_truths, w->n_columns - w->n_truths),
+            .model_weight = p->model_weight ? w->weights + w->n_truths : NULL};
         if (examples) {
             each.main_values = examples->main_values + example * width + start;
             each.optimal_values = examples->optimal_values + example * width + start;
         }
-        bvd_sums sums;
-        part.n_examples = min_size(WINDOW, width - start);
-        const bvd_status status = w->kernels->measure(&part, 0, part.n_examples, &sums, &each);
+        bvd_sums s;
+        const bvd_status status =
+            w->kernels->measure(&part, 0, part.n_examples, &s, examples ? &each : NULL);
         if (status != BVD_OK) return status;
-        for (size_t c = 0; c < part.n_examples; c++) {
-            for (size_t t = 0; t < N_TERMS; t++) terms[t] += found->terms[t][c];
-        }
+        const double found[] = {s.loss,     s.noise,        s.bias,
+                                s.variance, s.noise_effect, s.net_variance};
+        for (size_t t = 0; t < N_TERMS; t++) terms[t] += found[t];
     }
     return BVD_OK;
 }
@@ -150,15 +147,16 @@ static bvd_status measure_example(wide_walk *w, size_t i, bvd_sums *sums,
 bvd_status bvd_measure_wide(const bvd_problem *problem, const kernel_table *kernels, size_t start,
                             size_t stop, bvd_sums *sums, const bvd_examples *examples) {
     const size_t n_columns = problem->truth.n_models + problem->predictions.n_models;
-    wide_walk w = {problem, kernels, malloc(sizeof(window)),
+    wide_walk w = {problem, kernels,
+                   malloc(min_size(WINDOW, problem->predictions.width) * sizeof(double)),
                    .columns = calloc(n_columns, sizeof(bvd_column)),
                    .weights = calloc(n_columns, sizeof(double))};
-    bvd_status status = w.outputs && w.columns && w.weights ? BVD_OK : BVD_OUT_OF_MEMORY;
+    bvd_status status = w.window && w.columns && w.weights ? BVD_OK : BVD_OUT_OF_MEMORY;
     *sums = (bvd_sums){0};
     for (size_t i = start; i < stop && status == BVD_OK; i++) {
         status = measure_example(&w, i, sums, examples);
         if (status != BVD_OK) sums->bad_start = i, sums->bad_stop = i + 1;
     }
-    free(w.outputs), free(w.columns), free(w.weights);
+    free(w.window), free(w.columns), free(w.weights);
     return status;
 }

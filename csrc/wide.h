@@ -1,6 +1,6 @@
-/* Absolute loss with very many outputs. Keeping every value of a vector of examples would take many
- * times the input's own memory. The loss is a mean over the outputs, so each example becomes a
- * problem of its own, with its outputs in the place of examples. */
+/* Squared and absolute loss with very many outputs. Slots for every output of a vector of examples
+ * could take many times the input's own memory. The loss is a mean over the outputs, so each
+ * example becomes a problem of its own, with its outputs in the place of examples. */
 #ifndef BVD_WIDE_H
 #define BVD_WIDE_H
 

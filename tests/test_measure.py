@@ -210,9 +210,11 @@ def test_a_large_offset_costs_no_precision(orientation, model_weight, gaps):
 
 
 @every_orientation
-def test_absolute_loss_with_very_many_outputs(orientation):
+@pytest.mark.parametrize("loss", ["squared", "absolute"])
+@pytest.mark.parametrize(("count", "n", "m", "width"), [(8, 4, 9, 4100), (1, 2, 2, 66_000)])
+def test_very_many_outputs(orientation, loss, count, n, m, width):
     """The core then takes an example at a time."""
-    for recipe in recipes(12, "absolute", "values", n=4, m=9, width=4100, orientation=orientation):
+    for recipe in recipes(count, loss, "values", n=n, m=m, width=width, orientation=orientation):
         check_every_way(recipe)
 
 

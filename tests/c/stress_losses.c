@@ -210,6 +210,13 @@ static void check_bad_cell(const bvd_problem *p) {
     }
 }
 
+static bool agree(const double *a, const double *b, size_t count, bool is_exact) {
+    bool all = true;
+    for (size_t i = 0; i < count; i++)
+        all &= !memcmp(a + i, b + i, sizeof *a) || (!is_exact && near(a[i], b[i]));
+    return all;
+}
+
 static void check_problem(void) {
     bvd_problem p = make_problem();
     const size_t n = p.n_examples;
@@ -236,8 +243,10 @@ static void check_problem(void) {
         const size_t cut = below(n);
         CHECK(bvd_measure(&p, isa, 0, cut, &sums, &out) == BVD_OK);
         CHECK(bvd_measure(&p, isa, cut, n, &sums, &out) == BVD_OK);
-        CHECK(!memcmp(first.bias, out.bias, n * sizeof(double)));
-        CHECK(!memcmp(first.variance, out.variance, n * sizeof(double)));
+        /* Very many outputs are summed across the lanes. */
+        const bool is_exact = p.predictions.form != BVD_VALUES || p.predictions.width < 50;
+        CHECK(agree(first.bias, out.bias, n, is_exact));
+        CHECK(agree(first.variance, out.variance, n, is_exact));
 
         bvd_sums alone;
         CHECK(bvd_measure(&p, isa, cut, n, &alone, NULL) == BVD_OK);
