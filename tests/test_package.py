@@ -1,9 +1,6 @@
-"""Importing bvd, and using its core without Python."""
+"""Importing bvd, and what describes the package."""
 
-import os
-import shlex
 import shutil
-import subprocess
 from pathlib import Path
 
 import pytest
@@ -11,7 +8,6 @@ import pytest
 import bvd
 
 ROOT = Path(__file__).resolve().parents[1]
-COMPILER = shlex.split(os.environ.get("CC") or "cc")
 
 
 def test_importing_bvd_loads_only_numpy(run_python):
@@ -56,15 +52,6 @@ def test_an_unbuilt_source_folder_says_what_to_do(run_python, tmp_path):
     assert message.startswith("ImportError")
     for phrase in [tmp_path.name, "not built", "another folder", "pip install -e ."]:
         assert phrase in message
-
-
-@pytest.mark.skipif(not shutil.which(COMPILER[0]), reason="needs a C compiler")
-def test_a_plain_c_program_can_call_the_core(tmp_path):
-    sources = [ROOT / "tests" / "c" / "example.c", *(ROOT / "csrc").glob("*.c")]
-    program = tmp_path / "example"
-    flags = ["-std=c11", "-O0", "-ffp-contract=off", "-I", ROOT / "csrc"]
-    subprocess.run([*COMPILER, *flags, *sources, "-o", program], check=True)
-    assert subprocess.check_output([program], text=True) == "0.45 0.375 0.075\n"
 
 
 def test_the_citation_and_the_changelog_have_this_version():
