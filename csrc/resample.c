@@ -1,8 +1,8 @@
 /* The door to the bootstrap, and the way that serves every loss: a measurement per resample. */
 #include "run.h"
 
-/* The kernels index up to four slots per model in 16 bits. */
-enum { MAX_KERNEL_MODELS = UINT16_MAX / 4 };
+/* The kernels hold some examples' every cell, and index up to four slots per model in 16 bits. */
+enum { MAX_KERNEL_CELLS = UINT16_MAX / 4 };
 
 static bool has_room(bvd_times times, size_t n_resamples) {
     return n_resamples <= min_size(times.pitch, BVD_MAX_RESAMPLES) &&
@@ -31,16 +31,22 @@ static bool is_valid(const bvd_problem *p, size_t count, const bvd_resamples *re
 
 static bool has_kernel(const bvd_problem *p, size_t start, size_t stop) {
     const bvd_source *truth = &p->truth, *predictions = &p->predictions;
-    if (p->model_weight || predictions->n_models > MAX_KERNEL_MODELS) return false;
-    if (truth->n_models > 1 || truth->width || predictions->width) return false;
-    if (truth->form != predictions->form) return false;
-    if (p->loss == BVD_SQUARED) return truth->form == BVD_VALUES;
+    const size_t n_cells = predictions->n_models * max_size(predictions->width, 1);
+    if (p->model_weight || truth->n_models > 1 || n_cells > MAX_KERNEL_CELLS) return false;
+    if (p->loss == BVD_SQUARED) {
+        return truth->form == BVD_VALUES && predictions->form == BVD_VALUES &&
+               truth->width == predictions->width && !(p->omit && truth->width);
+    }
+    if (truth->form != BVD_LABELS || truth->width) return false;
+    if (p->loss == BVD_BRIER) return predictions->form == BVD_PROBABILITIES && !p->omit;
+    if (p->loss != BVD_ZERO_ONE || predictions->form != BVD_LABELS || predictions->width)
+        return false;
 
     bool fit_floats = true;
     for (size_t i = start; p->sample_weight && i < stop; i++) {
         fit_floats &= p->sample_weight[i] == 0 || p->sample_weight[i] > 0x1p-80;
     }
-    return p->loss == BVD_ZERO_ONE && truth->form == BVD_LABELS && fit_floats;
+    return fit_floats;
 }
 
 static void weigh_models(const double *given, bvd_times times, size_t resample, double *weights) {

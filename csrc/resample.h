@@ -34,7 +34,7 @@ typedef struct {
 
 /* For each resample, bvd_measure() with the weights multiplied by the times drawn, but without
  * the counts. The problem must be one that bvd_measure() accepts, with weights of at most 1.
- * Zero-one and squared loss are partly summed in single precision. */
+ * Zero-one, squared and Brier loss are partly summed in single precision. */
 bvd_status bvd_resample(const bvd_problem *problem, bvd_isa isa, size_t start, size_t stop,
                         const bvd_resamples *resamples, bvd_sums *sums);
 

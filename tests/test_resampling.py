@@ -47,7 +47,7 @@ def check(truth, predictions, n_resamples=70, groups=None, checked=(0, 33, -1), 
         np.testing.assert_allclose(
             terms[list(checked), :n_terms],
             np.array(expected)[:, :n_terms],
-            2e-6,
+            1e-5,
             1e-7 * ("loss" not in options),
         )
 
@@ -126,12 +126,54 @@ class TestEachWay:
         assert np.array_equal(one, three)
 
 
-def test_class_scores_and_noise():
+def test_every_loss_over_classes_with_and_without_noise():
     rng = np.random.default_rng(0)
     scores, observed = rng.dirichlet([1, 1, 1], (90, 6)), rng.integers(3, size=(90, 4))
     for loss in ("zero_one", "log", "brier", bvd.CostMatrix([[0, 1, 2], [3, 0, 1], [1, 5, 0]])):
         check(observed[:, 0], scores, loss=loss)
         check(bvd.Observations(observed), scores, loss=loss)
+
+
+@pytest.mark.parametrize("loss", ["zero_one", "brier"])
+@pytest.mark.parametrize("n_classes", [2, 3, 150])
+def test_class_scores(loss, n_classes):
+    rng = np.random.default_rng(0)
+    scores, truth = rng.dirichlet(np.ones(n_classes), (150, 7)), rng.permutation(150) % n_classes
+    check(truth, scores, loss=loss)
+    check(truth, np.log(scores).astype("f4", order="F"), loss=loss, from_logits=True)
+    scores[rng.random(150) < 0.5, 1:4] = np.nan
+    check(truth, scores, loss=loss, nan_policy="omit")
+
+
+@pytest.mark.parametrize("options", [{"loss": "brier"}, {"threshold": 0.3}])
+@pytest.mark.parametrize("pos_label", ["no", "yes"])
+def test_one_score_per_cell(options, pos_label):
+    rng = np.random.default_rng(0)
+    truth = rng.choice(["no", "yes"], 100)
+    scores = (rng.random((100, 5)) + 0.2 * (truth == pos_label)[:, None]) / 1.2
+    check(truth, scores, pos_label=pos_label, **options)
+
+
+def test_the_scores_of_a_model_without_weight_are_not_read():
+    scores = np.random.default_rng(0).dirichlet([1, 1, 1], (4, 90))
+    truth, models = np.arange(90) % 3, [*scores, np.full((90, 3), np.nan)]
+    result = bvd.confidence_interval(truth, models, model_weight=[1, 1, 1, 1, 0])
+    assert result.bias == pytest.approx(bvd.confidence_interval(truth, list(scores)).bias)
+
+
+@pytest.mark.parametrize(("m", "n_outputs"), [(3, 2), (110, 3), (4, 200)])
+def test_several_outputs(m, n_outputs):
+    values = np.random.default_rng(0).normal(size=(100, m + 1, n_outputs))
+    check(values[:, 0], values[:, 1:], loss="squared")
+    values[::3, 1, 0] = np.nan
+    check(values[:, 0], values[:, 1:], loss="squared", nan_policy="omit")
+
+
+@pytest.mark.parametrize("m", [16_383, 16_384])
+def test_the_most_models_that_the_kernels_take(m):
+    votes = np.random.default_rng(0).permuted(np.tile(np.arange(m), (3, 1)), axis=1)
+    check(np.arange(3), votes, 2, checked=[1])
+    check(np.arange(3), votes, 2, checked=[1], loss="squared")
 
 
 def test_very_many_groups_take_more_passes(monkeypatch):

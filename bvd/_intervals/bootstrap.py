@@ -1,4 +1,4 @@
-"""Runs the core over the resamples: many in each pass over the input, which is never copied."""
+"""Runs the core over the resamples: many in each pass over the input."""
 
 from functools import partial
 

@@ -7,8 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bvd import _engine
+from bvd._choices import LABEL_LOSSES
 from bvd._inputs.groups import encode_groups
 from bvd._inputs.indexes import shared_index
+from bvd._intervals.votes import with_labels_for_scores
 from bvd._problem import Chunked, Problem
 from bvd._solve import Prepared
 
@@ -28,7 +30,7 @@ class Population(NamedTuple):
 
 
 def find_population(learners: list[Prepared], groups: Any) -> Population:
-    problems = [_without_chunks(learner.problem) for learner in learners]
+    problems = [_simplified(learner.problem) for learner in learners]
     indexed = [(each.name, each.index) for each in learners if each.index is not None]
     index = shared_index(indexed) if indexed else None
     n_models = tuple(
@@ -56,8 +58,10 @@ def find_population(learners: list[Prepared], groups: Any) -> Population:
     return Population(problems, n_models, n, units, n_units, max(2.0, n_effective))
 
 
-def _without_chunks(problem: Problem) -> Problem:
-    """Draws go by blocks of examples, which chunks would cut across."""
+def _simplified(problem: Problem) -> Problem:
+    if problem.loss in LABEL_LOSSES and problem.predictions.form != "labels":
+        return with_labels_for_scores(problem)
+    # Draws go by blocks of examples, which chunks would cut across.
     parts = problem.predictions.parts
     if not isinstance(parts[0].values, Chunked):
         return problem

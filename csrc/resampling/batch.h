@@ -8,13 +8,17 @@ typedef struct {
     size_t start, stop; /* of all the batches */
     size_t first, count;
     panel_reader truth_reader, reader;
-    size_t cell_bytes;
-    buffer cells;          /* BATCH for the truth and then for each model: int32 or doubles */
+    buffer truth, cells;   /* BATCH for each output of each model: int32 labels, or doubles */
     double weights[BATCH]; /* 0 beyond `count` */
     _Alignas(CACHE_LINE) uint8_t times[BATCH][BVD_MAX_TIMES_PITCH];
 } batch;
 
+INLINE size_t bytes_per_cell(const bvd_source *source) {
+    return source->form == BVD_LABELS ? sizeof(int32_t) : sizeof(double);
+}
+
 KERNEL bvd_status copy_cells(const batch *b, panel_reader *reader, char *to) {
+    const size_t cell_bytes = bytes_per_cell(reader->source);
     reader->tile_start = b->first, reader->tile_stop = b->first + b->count;
     for (size_t j = 0; j < reader->source->n_models; j += reader->group) {
         for (size_t i = 0; i < b->count; i += reader->panel_length) {
@@ -22,10 +26,10 @@ KERNEL bvd_status copy_cells(const batch *b, panel_reader *reader, char *to) {
             panel p;
             const bvd_status status = read_panel(reader, b->first + i, count, j, &p);
             if (status != BVD_OK) return status;
-            for (size_t k = 0; k < p.n_models; k++) {
+            for (size_t k = 0; k < p.n_models * p.width; k++) {
                 const char *from = (const char *)p.cells + (ptrdiff_t)k * p.pitch;
-                char *column = to + ((j + k) * BATCH + i) * b->cell_bytes;
-                for (size_t at = 0; at < count * b->cell_bytes; at += VECTOR_BYTES) {
+                char *column = to + ((j * p.width + k) * BATCH + i) * cell_bytes;
+                for (size_t at = 0; at < count * cell_bytes; at += VECTOR_BYTES) {
                     *(vec *)opaque(column + at) = load(from + at);
                 }
             }
@@ -46,7 +50,6 @@ KERNEL bvd_status read_batch(batch *b, size_t first) {
             *(vec *)opaque((const char *)b->times[i] + r) = load(times + r);
         }
     }
-    char *cells = b->cells.data;
-    const bvd_status status = copy_cells(b, &b->truth_reader, cells);
-    return status == BVD_OK ? copy_cells(b, &b->reader, cells + BATCH * b->cell_bytes) : status;
+    const bvd_status status = copy_cells(b, &b->truth_reader, b->truth.data);
+    return status == BVD_OK ? copy_cells(b, &b->reader, b->cells.data) : status;
 }

@@ -1,5 +1,5 @@
-/* Squared loss, with an example in each vector lane. A resample leaves out over a third of the
- * models, and visits only the rest.
+/* Squared and Brier loss, an output at a time, with an example in each vector lane. A resample
+ * leaves out over a third of the models, and visits only the rest.
  *
  * Its sums over the models are in floats, of each cell's distance from its example's mean, scaled
  * to at most 1. They are thus precise relative to the models' spread, at any offset and scale. */
@@ -50,32 +50,45 @@ INLINE void plan_visits(remeasure *q, bvd_times models) {
     }
 }
 
+/* For the examples from `first` on. A true label stands for 1 in its class and 0 in the others. */
+INLINE real true_values(const batch *b, size_t output, size_t first) {
+    const bvd_problem *p = b->problem;
+    if (p->loss == BVD_SQUARED)
+        return (real)load((const double *)b->truth.data + output * BATCH + first);
+    const int32_t *labels = b->truth.data,
+                  label = (int32_t)(p->predictions.width ? output : p->positive);
+    real values = {0};
+    UNROLL for (size_t i = 0; i < REAL_LANES; i++)
+        values[i] = labels[first + i] == label;
+    return values;
+}
+
 /* For the band that starts with the batch's example `first`. A gap stays NaN. */
-INLINE void find_distances(remeasure *q, const batch *b, size_t first) {
-    enum { PITCH = BATCH / REAL_LANES };
+INLINE void find_distances(remeasure *q, const batch *b, size_t output, size_t first) {
     typedef float narrow __attribute__((vector_size(VECTOR_BYTES / 2), may_alias));
+    const size_t pitch = n_outputs(&b->problem->predictions) * BATCH / REAL_LANES;
     for (size_t v = 0; v < 2 * BAND_VECTORS; v++) {
-        const real *truth = (const real *)b->cells.data + first / REAL_LANES + v;
-        const real *cells = truth + PITCH;
+        const real truth = true_values(b, output, first + v * REAL_LANES);
+        const real *cells = (const real *)b->cells.data + (output * BATCH + first) / REAL_LANES + v;
         real sum = {0}, count = {0}, low = all((double)INFINITY), high = -low;
         for (size_t j = 0; j < q->n_models; j++) {
-            const real cell = cells[j * PITCH];
+            const real cell = cells[j * pitch];
             const flags is_there = IS(cell == cell);
             /* In units of 2^16, so that the sum cannot overflow. */
             sum += only(is_there, cell * 0x1p-16), count += only(is_there, all(0x1p-16));
             low = least(low, pick(is_there, cell, low));
             high = greatest(high, pick(is_there, cell, high));
         }
-        const flags kept = IS(count > 0) & IS(*truth == *truth);
+        const flags kept = IS(count > 0) & IS(truth == truth);
         const real mean = least(greatest(sum / count, low), high);
-        q->miss[v] = only(kept, mean - *truth), q->scale[v] = only(kept, high - low);
+        q->miss[v] = only(kept, mean - truth), q->scale[v] = only(kept, high - low);
         const real weights = only(kept, (real)load(b->weights + first + v * REAL_LANES));
         memcpy(q->weights + v * REAL_LANES, &weights, sizeof weights);
 
         const real shrink = only(IS(q->scale[v] >= DBL_MIN), 1 / q->scale[v]);
         for (size_t j = 0; j < q->n_models; j++) {
             ((narrow *)q->distances)[j * 2 * BAND_VECTORS + v] =
-                __builtin_convertvector((cells[j * PITCH] - mean) * shrink, narrow);
+                __builtin_convertvector((cells[j * pitch] - mean) * shrink, narrow);
         }
     }
 }
@@ -151,6 +164,7 @@ INLINE void resample_band(remeasure *q, const uint8_t *times, bool has_gaps) {
 
 OUT_OF_LINE bvd_status resample_squared(batch *b, bvd_sums *sums) {
     const size_t m = b->problem->predictions.n_models, n_resamples = b->resamples->n_resamples;
+    const size_t width = n_outputs(&b->problem->predictions);
     const size_t n_shelves = (m + MAX_SHELF - 1) / MAX_SHELF;
     buffer visits = {0}, distances = {0}, open = {0}, totals_by_lane = {0};
     remeasure q = {
@@ -170,18 +184,24 @@ OUT_OF_LINE bvd_status resample_squared(batch *b, bvd_sums *sums) {
         _Alignas(CACHE_LINE) uint8_t times[BVD_MAX_RESAMPLES * BATCH];
         transpose((const char *)b->times, sizeof b->times[0], BATCH, n_resamples, 0, (char *)times,
                   1);
-        for (size_t i = 0; i < b->count; i += BAND) {
-            find_distances(&q, b, i);
-            if (b->problem->omit) {
-                resample_band(&q, times + i, true);
-            } else {
-                resample_band(&q, times + i, false);
+        for (size_t output = 0; output < width; output++) {
+            for (size_t i = 0; i < b->count; i += BAND) {
+                find_distances(&q, b, output, i);
+                if (b->problem->omit) {
+                    resample_band(&q, times + i, true);
+                } else {
+                    resample_band(&q, times + i, false);
+                }
             }
         }
     }
+    /* Brier loss sums over the classes, unless there are only two. */
+    const double per_output = 1 / (double)width;
+    const double scale = b->problem->loss == BVD_BRIER && width > 2 ? 1 : per_output;
     for (size_t r = 0; status == BVD_OK && r < n_resamples; r++) {
-        sums[r].total_weight = total(q.sums[r].weight), sums[r].bias = total(q.sums[r].bias);
-        sums[r].net_variance = sums[r].variance = total(q.sums[r].variance);
+        sums[r].total_weight = per_output * total(q.sums[r].weight);
+        sums[r].bias = scale * total(q.sums[r].bias);
+        sums[r].net_variance = sums[r].variance = scale * total(q.sums[r].variance);
     }
     free(visits.data), free(distances.data), free(open.data), free(totals_by_lane.data);
     return status;

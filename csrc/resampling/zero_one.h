@@ -197,8 +197,8 @@ INLINE size_t copy_model_rows(bvd_times models, uint8_t *restrict rows) {
 }
 
 OUT_OF_LINE bvd_status resample_zero_one(batch *b, bvd_sums *sums) {
-    const size_t m = b->problem->predictions.n_models,
-                 length = round_up(m, VECTOR_BYTES / sizeof(int32_t));
+    const size_t m = b->problem->predictions.n_models;
+    const size_t length = round_up(m, VECTOR_BYTES / sizeof(int32_t));
     buffer rows = {0}, lists = {0}, table = {0}, by_example = {0};
     recount c = {.n_models = m,
                  .rows = reserve(&rows, m, BVD_MAX_TIMES_PITCH),
@@ -214,9 +214,9 @@ OUT_OF_LINE bvd_status resample_zero_one(batch *b, bvd_sums *sums) {
     }
     for (size_t first = b->start; status == BVD_OK && first < b->stop; first += BATCH) {
         if ((status = read_batch(b, first)) != BVD_OK) break;
-        const int32_t *truth = b->cells.data;
-        transpose((const char *)(truth + BATCH), BATCH * sizeof(int32_t), length, BATCH, 0,
-                  (char *)labels, sizeof(int32_t));
+        const int32_t *truth = b->truth.data;
+        transpose(b->cells.data, BATCH * sizeof(int32_t), length, BATCH, 0, (char *)labels,
+                  sizeof(int32_t));
         for (size_t i = 0; i < b->count; i++) {
             const float weight = (float)b->weights[i];
             if (!b->problem->omit) {
