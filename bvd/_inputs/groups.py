@@ -56,7 +56,7 @@ def encode_groups(groups: Any, n_examples: int, index: Any) -> Named:
 
 
 def _read_integers(values: NDArray[Any]) -> Grouping:
-    most_codes = max(len(values) // 4, 256)
+    most_codes = max(len(values), 256)
     # Negative numbers look huge, so one pass finds both ends.
     high = int(values.view(values.dtype.str.replace("i", "u")).max())
     if high < min(most_codes, 1 << 8 * values.itemsize - 1):

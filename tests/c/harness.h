@@ -24,9 +24,9 @@ static size_t below(size_t limit) {
     return (size_t)(state >> 33) % limit;
 }
 
-static bool near(double a, double b) { return fabs(a - b) < 1e-10; }
+static inline bool near(double a, double b) { return fabs(a - b) < 1e-10; }
 
-static bvd_examples new_examples(size_t n, size_t width) {
+static inline bvd_examples new_examples(size_t n, size_t width) {
     const size_t size = n * sizeof(double), labels = n * sizeof(int32_t);
     return (bvd_examples){
         malloc(size),   malloc(size),   malloc(size),         malloc(size),
@@ -35,7 +35,7 @@ static bvd_examples new_examples(size_t n, size_t width) {
         malloc(n),      malloc(n),      malloc(size * width), malloc(size * width)};
 }
 
-static void free_examples(bvd_examples e) {
+static inline void free_examples(bvd_examples e) {
     void *arrays[] = {e.loss,
                       e.noise,
                       e.bias,
