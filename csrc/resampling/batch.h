@@ -1,6 +1,8 @@
 /* A few examples with all that their resamples need: every cell, the weights and the draws. */
 
-enum { BATCH = MAX_LANES };
+enum { BATCH = 64 };
+_Static_assert(BATCH % VECTOR_BYTES == 0,
+               "the times drawn are transposed, a byte for each example");
 
 typedef struct {
     const bvd_problem *problem;

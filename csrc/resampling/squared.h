@@ -10,6 +10,7 @@ enum {
     /* A band of so many models stays in the first-level cache while all the resamples read it. */
     MAX_SHELF = 104,
 };
+_Static_assert(BATCH % BAND == 0, "a batch is read in whole bands");
 
 typedef struct {
     uint8_t model; /* within its shelf */
