@@ -13,6 +13,7 @@ enum {
     RUN_BYTES = 16 << 10,        /* of each model, in a lanes tile that is read in place */
     STAGED_RUN_BYTES = 64 << 10, /* and in one that is staged */
     MIN_STAGED_EXAMPLES = 256,   /* however far apart they lie */
+    MAX_GAP_BYTES = 1 << 10,     /* between rows that are staged as one run */
     MAX_TILE_ROWS = 16 << 10,
     /* With more, a contest in place is about as fast as strips of narrow labels. */
     FEW_MODELS = 24,
@@ -31,8 +32,12 @@ static bool is_plain(const bvd_column *column, bvd_type type) {
     return is_native(column, type) && column->stride == (ptrdiff_t)type_width(type);
 }
 
-static bool rows_are_adjacent(const bvd_source *in) {
-    return in->matrix.stride == (ptrdiff_t)in->n_models * in->model_stride;
+/* Any gaps between them must be short enough to read through. */
+static bool rows_make_one_run(const bvd_source *in) {
+    const ptrdiff_t row_bytes = (ptrdiff_t)in->n_models * in->model_stride;
+    const ptrdiff_t gap = in->matrix.stride - row_bytes;
+    return row_bytes && gap >= 0 && gap <= MAX_GAP_BYTES && gap <= 2 * row_bytes &&
+           gap % in->model_stride == 0;
 }
 
 /* Starts from the last of `count` cells instead of the first. */
@@ -66,15 +71,11 @@ tile_reader bvd_reader_open(const bvd_input *input, const kernel_table *kernels)
     if (input->n_examples) make_strides_positive(&reader);
     const bvd_column *matrix = &in->matrix;
     const ptrdiff_t width = (ptrdiff_t)type_width(matrix->type);
-    if (is_native(matrix, matrix->type) && in->model_stride == width && in->n_models > 1 &&
-        matrix->stride >= (ptrdiff_t)in->n_models * width) {
-        reader.readable_in_place = reader.rows = true;
-    } else if (is_plain(matrix, matrix->type)) {
-        reader.readable_in_place = true;
-    } else {
-        reader.rows = in->model_stride < matrix->stride &&
-                      (in->n_models >= MAX_LANES || rows_are_adjacent(in));
-    }
+    const bool has_plain_rows = is_native(matrix, matrix->type) && in->model_stride == width &&
+                                matrix->stride >= (ptrdiff_t)in->n_models * width;
+    reader.rows = in->n_models > 1 && in->model_stride < matrix->stride && matrix->stride > width;
+    reader.readable_in_place = reader.rows ? has_plain_rows : is_plain(matrix, matrix->type);
+    reader.one_run = reader.rows && rows_make_one_run(in);
     return reader;
 }
 
@@ -119,31 +120,30 @@ static bvd_status read_in_place(tile_reader *reader, tile *t) {
 
 static bvd_status stage_rows(tile_reader *reader, tile *t) {
     const bvd_source *in = &reader->input.predictions;
-    const size_t row_bytes = t->n_models * type_width(t->type);
+    const size_t m = t->n_models, width = type_width(t->type);
+    const size_t row_cells = reader->one_run ? (size_t)(in->matrix.stride / in->model_stride) : m;
     /* Strips need whole vectors of examples, which only short rows can fit into a small tile. */
-    const bool has_strips = t->n_models <= BYTE_COUNTER_MAX;
-    const bool is_large = has_strips && t->n_models > FEW_MODELS;
+    const bool has_strips = m <= BYTE_COUNTER_MAX;
+    const bool is_large = !reader->one_run || (has_strips && row_cells > FEW_MODELS);
     const size_t fitting = (is_large ? LARGE_TILE_BYTES : SMALL_TILE_BYTES) /
-                           (t->n_models * max_size((size_t)in->model_stride, type_width(t->type)));
+                           (row_cells * max_size((size_t)in->model_stride, width));
     const size_t most = round_up(max_size(fitting, 1), has_strips ? MAX_LANES : 1);
-    t->n_examples = min_size(t->n_examples, most);
-    char *to = reserve(&reader->predictions, t->n_examples * row_bytes + MAX_LANES, 1);
+    const size_t n = t->n_examples = min_size(t->n_examples, most);
+    char *to = reserve(&reader->predictions, n * row_cells * width + MAX_LANES, 1);
     if (!to) return BVD_OUT_OF_MEMORY;
     t->data = to;
-    t->pitch = (ptrdiff_t)row_bytes;
+    t->pitch = (ptrdiff_t)(row_cells * width);
     t->spare_bytes = MAX_LANES;
 
     bvd_column first_row = in->matrix;
     first_row.data = (const char *)first_row.data + (ptrdiff_t)t->first * in->matrix.stride;
     first_row.stride = in->model_stride;
-    label_runs runs = {&first_row, .step = in->matrix.stride, .n_runs = t->n_examples,
-                       .count = t->n_models, .are_rows = true};
-    if (rows_are_adjacent(in)) {
-        runs.n_runs = is_large && t->n_examples % MAX_RUNS == 0 ? MAX_RUNS : 1;
-        const size_t rows_per_run = t->n_examples / runs.n_runs;
-        runs.count *= rows_per_run, runs.step *= (ptrdiff_t)rows_per_run;
-    }
-    return stage(reader, &runs, to, runs.count * type_width(t->type), t->type);
+    const size_t n_runs = !reader->one_run ? n : is_large && n % MAX_RUNS == 0 ? MAX_RUNS : 1;
+    const size_t n_rows = n / n_runs;
+    const label_runs runs = {&first_row, .step = (ptrdiff_t)n_rows * in->matrix.stride,
+                             .n_runs = n_runs, .count = (n_rows - 1) * row_cells + m,
+                             .are_rows = true};
+    return stage(reader, &runs, to, n_rows * (size_t)t->pitch, t->type);
 }
 
 static bvd_status stage_lanes(tile_reader *reader, tile *t) {
@@ -172,6 +172,23 @@ static bvd_status stage_lanes(tile_reader *reader, tile *t) {
     return stage(reader, &runs, to, pitch, t->type);
 }
 
+/* Short rows are slow to copy one by one, so they become lanes. */
+static bool stages_rows(const tile_reader *reader) {
+    return reader->one_run || (reader->rows && reader->input.predictions.n_models >= MAX_LANES);
+}
+
+static bool reads_gaps(const tile_reader *reader) {
+    const bvd_source *in = &reader->input.predictions;
+    return reader->one_run && in->matrix.stride != (ptrdiff_t)in->n_models * in->model_stride;
+}
+
+static bvd_status stage_as(tile_reader *reader, bvd_type type, tile *t) {
+    t->type = type;
+    t->rows = stages_rows(reader);
+    const bvd_status status = t->rows ? stage_rows(reader, t) : stage_lanes(reader, t);
+    return status == BVD_OK ? read_truth(reader, t) : status;
+}
+
 /* Narrower labels put more examples in each vector. The limits are where that stopped paying for
  * the copy. */
 static bool should_stage(const tile_reader *reader, counting_method method) {
@@ -185,7 +202,7 @@ static bool should_stage(const tile_reader *reader, counting_method method) {
         const size_t most = 4 * narrow <= width ? BYTE_COUNTER_MAX : FEW_MODELS;
         return m > MAX_UNROLLED_MODELS && m <= most;
     }
-    if (m < MAX_LANES && !rows_are_adjacent(in)) return false;
+    if (!stages_rows(reader)) return false;
     return m <= (method == BY_CONTEST ? FEW_MODELS : BYTE_COUNTER_MAX) || method == BY_CLASSES;
 }
 
@@ -202,10 +219,15 @@ bvd_status bvd_read_tile(tile_reader *reader, size_t start, size_t stop, countin
         if (status != BVD_UNREADABLE_LABEL) return status;
     }
     for (;; reader->type_index++) {
+        const bvd_type type = STAGING_TYPES[reader->type_index];
         *out = whole;
-        out->type = STAGING_TYPES[reader->type_index];
-        bvd_status status = out->rows ? stage_rows(reader, out) : stage_lanes(reader, out);
-        if (status == BVD_OK) status = read_truth(reader, out);
+        bvd_status status = stage_as(reader, type, out);
+        if (status == BVD_UNREADABLE_LABEL && reads_gaps(reader)) {
+            reader->one_run = false;
+            *out = whole;
+            status = stage_as(reader, type, out);
+            reader->one_run = status != BVD_OK; /* then the gaps were not to blame */
+        }
         if (status != BVD_UNREADABLE_LABEL || reader->type_index + 1 == N_STAGING_TYPES)
             return status;
     }

@@ -11,7 +11,8 @@ typedef struct {
     const kernel_table *kernels;
     bool reversed; /* `input` has the examples from last to first, so that addresses rise */
     bool readable_in_place;
-    bool rows;
+    bool rows;         /* an example's cells lie closer together than a model's */
+    bool one_run;      /* rows are staged with their gaps, which have held only labels so far */
     size_t type_index; /* the narrowest staging type that has not yet failed */
     buffer truth;
     buffer predictions;

@@ -155,3 +155,13 @@ def test_long_runs_are_looked_up_and_checked(n_classes, step, dtype, order):
         for instruction_set in INSTRUCTION_SETS:
             with engine(instruction_set), pytest.raises(ValueError, match="not in labels"):
                 bvd.decompose(truth, matrix, labels=labels)
+
+
+@pytest.mark.parametrize("n_models", [3, 20, 40, 300])
+@pytest.mark.parametrize("beside", [0, 999, 0.5, np.nan])
+def test_the_columns_beside_a_slice_are_neither_counted_nor_refused(beside, n_models):
+    truth, matrix = make_votes("uniform", 700, n_models, 5)
+    table = np.zeros((700, n_models + 2))
+    table[:, 2:], table[400:, 1] = matrix, beside
+    check_summary(truth, table[:, 2:])
+    check_summary(truth, table[:, 2:], labels=range(5))

@@ -3,6 +3,8 @@
 
 enum {
     MAX_RIVALS = 3,
+    ROWS_AHEAD = 4,
+    ROW_PREFETCH_BYTES = 1024, /* by then the processor has noticed the row */
     /* A batch's open examples are settled while the processor fetches the next batch. With
      * a longer one, the fetching would stop and wait. */
     BATCH_BYTES = 8 << 10,
@@ -67,12 +69,20 @@ INLINE size_t contest_batch(workspace *work, const tile *t, size_t start, size_t
     open_example open[MAX_BATCH_ROWS];
     size_t n_open = 0;
     wins majorities = {(stop - start) * n_streams, 0};
+    /* The processor does not foresee the jump over a gap. */
+    const size_t row_bytes = t->n_models * width;
+    const bool jumps = (size_t)t->pitch >= row_bytes + 2 * CACHE_LINE;
+    const size_t n_prefetched =
+        jumps ? min_size(row_bytes + CACHE_LINE - 1, ROW_PREFETCH_BYTES) : 0;
     for (size_t i = start; i < stop; i++) {
         const char *rows[STREAMS];
         vec truths[STREAMS];
         size_t votes[STREAMS];
         UNROLL for (size_t k = 0; k < n_streams; k++) {
             rows[k] = t->data + (ptrdiff_t)(i + k * spacing) * t->pitch;
+            for (size_t at = 0; at < n_prefetched; at += CACHE_LINE) {
+                prefetch(rows[k], ROWS_AHEAD * (size_t)t->pitch + at);
+            }
             truths[k] = splat(read_code(t->truth + (i + k * spacing) * width, width), width);
         }
         count_votes(rows, truths, n_streams, t->n_models, votes, width);

@@ -2,14 +2,14 @@
 
 INLINE bool look_up_each(const int32_t *table, char *labels, size_t count, uint32_t high,
                          size_t width) {
-    uint32_t top = 0;
+    uint64_t borrows = 0;
 #pragma GCC unroll 8
     for (size_t i = 0; i < count; i++) {
         const uint32_t entry = (uint32_t)table[read_code(labels + i * width, width)];
-        top = entry > top ? entry : top;
+        borrows |= (uint64_t)high - entry;
         write_code(labels, i, entry, width);
     }
-    return top <= high;
+    return borrows <= UINT32_MAX;
 }
 
 #ifdef HAS_BYTE_SHUFFLE

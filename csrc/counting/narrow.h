@@ -13,6 +13,19 @@ enum { NARROW_PREFETCH_BYTES = 1024 };
 
 INLINE void gather_piece(const char *from, ptrdiff_t stride, char *piece, size_t size) {
     const size_t count = PIECE_BYTES / size;
+#if defined(__SSE2__) && VECTOR_BYTES == 16
+    if (size == 1) { /* SSE2 cannot insert a byte, and GCC would go through memory for each. */
+        vec_u64 words = {0};
+        UNROLL for (size_t k = 0; k < 2; k++) {
+            uint64_t word = 0;
+            UNROLL for (size_t i = 0; i < 8; i++)
+                word |= read_code(from + (ptrdiff_t)(8 * k + i) * stride, 1) << 8 * i;
+            words[k] = word;
+        }
+        store(piece, (vec)words);
+        return;
+    }
+#endif
     switch (size) {
     case 1: GATHER_PIECE(uint8_t); break;
     case 2: GATHER_PIECE(uint16_t); break;
@@ -84,7 +97,8 @@ INLINE bool narrow_runs(const narrowing *job, bool gathers, bool are_floats, siz
     const ptrdiff_t stride = gathers ? job->stride : (ptrdiff_t)size;
     const size_t lanes = VECTOR_BYTES / width, count = job->count, n_runs = job->n_runs;
     const size_t per_line = max_size(CACHE_LINE / max_size(magnitude(stride), 1), 1);
-    const size_t n_ahead = min_size(NARROW_PREFETCH_BYTES / CACHE_LINE * per_line, count);
+    const size_t n_ahead =
+        min_size(max_size(NARROW_PREFETCH_BYTES / CACHE_LINE * per_line, 2 * lanes), count);
     const size_t short_size = min_size(size, 2), n_halves = short_size / width;
     const int64_t middle = size > 2 && width == 2 ? job->low + INT16_MAX : 0;
     const vec low = splat((uint64_t)(job->low - middle), short_size);

@@ -32,6 +32,8 @@ INLINE void count_whole_strips(workspace *work, const tile *t, size_t n_models, 
     const char *models[STRIP_LENGTH];
     for (size_t j = 0; !rows && j < n_models; j++) models[j] = tile_run(t, j);
 
+    /* Rows are prefetched whole, or only their starts if they lie far apart. */
+    const size_t line_step = (size_t)pitch > 4 * CACHE_LINE ? (size_t)pitch : CACHE_LINE;
     lane_totals sums = {0};
     /* Rows come from the two halves of the tile in turn, which makes two streams. */
     const size_t half = rows ? (stop / lanes + 1) / 2 * lanes : 0;
@@ -39,6 +41,10 @@ INLINE void count_whole_strips(workspace *work, const tile *t, size_t n_models, 
         const size_t i = rows ? turn / 2 * lanes + turn % 2 * half : turn * lanes;
         vec strip[STRIP_LENGTH];
         if (rows) {
+            for (size_t at = 0; n_models > MAX_UNROLLED_MODELS && at < lanes * (size_t)pitch;
+                 at += line_step) {
+                prefetch(data, (i + 2 * lanes) * (size_t)pitch + at);
+            }
             for (size_t j = 0; j < n_models; j += PIECE_BYTES / width) {
                 transpose_pieces(data + (ptrdiff_t)i * pitch + j * width, pitch, strip + j, width);
             }

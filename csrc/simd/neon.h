@@ -6,6 +6,10 @@ INLINE vec max_bytes(vec a, vec b) { return (vec)vmaxq_u8((uint8x16_t)a, (uint8x
 INLINE vec min_int16(vec a, vec b) { return (vec)vminq_s16((int16x8_t)a, (int16x8_t)b); }
 INLINE vec max_int16(vec a, vec b) { return (vec)vmaxq_s16((int16x8_t)a, (int16x8_t)b); }
 
+#define HAS_MIN_INT32
+INLINE vec min_int32(vec a, vec b) { return (vec)vminq_s32((int32x4_t)a, (int32x4_t)b); }
+INLINE vec max_int32(vec a, vec b) { return (vec)vmaxq_s32((int32x4_t)a, (int32x4_t)b); }
+
 INLINE vec min_floats(vec a, vec b) { return (vec)vminq_f32((float32x4_t)a, (float32x4_t)b); }
 INLINE vec max_floats(vec a, vec b) { return (vec)vmaxq_f32((float32x4_t)a, (float32x4_t)b); }
 INLINE vec min_doubles(vec a, vec b) { return (vec)vminq_f64((float64x2_t)a, (float64x2_t)b); }

@@ -16,6 +16,11 @@ INLINE void sort_two(vec *low, vec *high, size_t width) {
     } else if (width <= 2) {
         *low = width == 1 ? min_bytes(a, b) : min_int16(a, b);
         *high = width == 1 ? max_bytes(a, b) : max_int16(a, b);
+#ifdef HAS_MIN_INT32
+    } else if (width == 4) {
+        *low = min_int32(a, b);
+        *high = max_int32(a, b);
+#endif
     } else {
         const vec swap = (a ^ b) & less_signed(b, a, width);
         *low = a ^ swap;

@@ -60,6 +60,7 @@ INLINE void store(void *to, vec v) { memcpy(to, &v, sizeof v); }
 /* Each platform gives these:
  *   min_bytes(a, b), max_bytes(a, b), min_int16(a, b), max_int16(a, b)
  *                            of each pair of unsigned bytes, or of signed 16-bit lanes
+ *   min_int32(a, b), max_int32(a, b), if HAS_MIN_INT32 is defined
  *   min_floats(a, b), max_floats(a, b), min_doubles(a, b), max_doubles(a, b)
  *                            either of the two if one is NaN
  *   sum_bytes(v)             partial sums of the bytes, in 64-bit lanes

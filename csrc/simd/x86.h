@@ -23,6 +23,12 @@ INLINE vec max_bytes(vec a, vec b) { return (vec)NATIVE(max_epu8, a, b); }
 INLINE vec min_int16(vec a, vec b) { return (vec)NATIVE(min_epi16, a, b); }
 INLINE vec max_int16(vec a, vec b) { return (vec)NATIVE(max_epi16, a, b); }
 
+#if VECTOR_BYTES > 16
+#define HAS_MIN_INT32
+INLINE vec min_int32(vec a, vec b) { return (vec)NATIVE(min_epi32, a, b); }
+INLINE vec max_int32(vec a, vec b) { return (vec)NATIVE(max_epi32, a, b); }
+#endif
+
 INLINE vec min_floats(vec a, vec b) { return (vec)FLOATS(min_ps, a, b); }
 INLINE vec max_floats(vec a, vec b) { return (vec)FLOATS(max_ps, a, b); }
 INLINE vec min_doubles(vec a, vec b) { return (vec)DOUBLES(min_pd, a, b); }

@@ -90,7 +90,8 @@ static char *make_matrix(const problem *p, bvd_input *in) {
     const size_t inner = p->type.width * skip, outer = inner * ((by_rows ? p->m : p->n) + gap);
     const size_t example_step = by_rows ? outer : inner, model_step = by_rows ? inner : outer;
     const size_t last_example = (p->n - 1) * example_step;
-    char *memory = calloc(offset + last_example + (p->m - 1) * model_step + p->type.width, 1);
+    const size_t size = offset + last_example + (p->m - 1) * model_step + p->type.width;
+    char *memory = memset(malloc(size), below(2) ? 0 : 0x7f, size); /* gaps may hold anything */
     const bool models_reversed = below(8) == 0;
     char *data = memory + offset + (reversed ? last_example : 0) +
                  (models_reversed ? (p->m - 1) * model_step : 0);
