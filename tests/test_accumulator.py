@@ -84,6 +84,21 @@ def test_a_tally_widens_before_it_overflows():
     for _ in range(25):
         assert models.merge(models).result().loss == pytest.approx(6 / 256, rel=1e-12)
     assert models.n_models > 2**32
+    models.add(1 - truth, 1)
+    assert models.result().loss == pytest.approx((6 * 2**25 + 1) / (2**33 + 1), rel=1e-12)
+
+
+@pytest.mark.parametrize("weight", [1e-320, 1e306])
+def test_a_tally_takes_weights_of_any_scale(weight):
+    truth, *models = np.random.default_rng(0).integers(3, size=(71, 3000))
+    assert_same(accumulate(truth, models, [weight] * 70).result(), bvd.decompose(truth, models))
+
+
+def test_a_tally_may_hold_nothing_but_gaps():
+    gaps = np.full(3000, np.nan)
+    models = accumulate(bvd.Observations(gaps[:, None]), [gaps] * 40, nan_policy="omit")
+    with pytest.raises(ValueError, match="No examples are left"):
+        models.result()
 
 
 @pytest.mark.parametrize("loss", ["log", "brier"])

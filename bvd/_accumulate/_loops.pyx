@@ -7,8 +7,6 @@ Arrays are contiguous. They are opened by hand, as memoryviews would cost more t
 from cpython.buffer cimport (
     PyBUF_C_CONTIGUOUS, PyBUF_WRITABLE, PyBuffer_Release, PyObject_GetBuffer
 )
-from libc.float cimport DBL_EPSILON
-from libc.math cimport fabs
 from libc.stdint cimport int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 
 ctypedef fused real:
@@ -41,6 +39,7 @@ cdef extern from "accumulate/moments.h" nogil:
         bint is_narrow
 
     enum: ORIGINS
+    bint multiply_examples(model, size_t, double, double *, double *, size_t, size_t)
     double shift_cells(model, double *, double *, double *, double, double *, size_t, size_t)
     bint pool_examples(double *, double *, model, double, double *, size_t, size_t, size_t, size_t)
 
@@ -184,7 +183,7 @@ cdef void count_each(Votes votes, counter *tally, size_t start, size_t stop) noe
         first = last
 
 
-# ---- Probabilities --------------------------------------------------------
+# ---- Numbers --------------------------------------------------------------
 
 
 def multiply(values, double tolerance, products, out, size_t start, size_t stop):
@@ -197,39 +196,11 @@ def multiply(values, double tolerance, products, out, size_t start, size_t stop)
     cdef size_t length = stop * (max(width, <size_t> 2) + 1)
     cdef model m = open_model(values, stop * width)
     cdef double *old = doubles(products, length)
-    cdef double *new = doubles(out, length, PyBUF_WRITABLE)
+    cdef double *new = doubles(out, length, PyBUF_WRITABLE) if old else NULL
     cdef bint good
     with nogil:
-        if m.is_narrow:
-            good = multiply_each(<float *> m.data, width, tolerance, old, new, start, stop)
-        else:
-            good = multiply_each(<double *> m.data, width, tolerance, old, new, start, stop)
+        good = multiply_examples(m, width, tolerance, old, new, start, stop)
     return good
-
-
-cdef bint multiply_each(
-    real *values, size_t width, double tolerance, double *old, double *new, size_t start, size_t stop
-) noexcept nogil:
-    cdef size_t n_classes = max(width, <size_t> 2), at, i, c
-    cdef double p, total
-    for i in range(start, stop):
-        total, at = 0, i * (n_classes + 1)
-        for c in range(n_classes):
-            p = values[i * width + c] if width > 1 else values[i] if c else 1 - <double> values[i]
-            if not p >= 0:
-                return False
-            p = max(p, DBL_EPSILON)
-            total += p
-            if new:
-                new[at + c] = old[at + c] * p
-        if not fabs(total - 1) <= tolerance:
-            return False
-        if new:
-            new[at + n_classes] = old[at + n_classes] * total
-    return True
-
-
-# ---- Moments --------------------------------------------------------------
 
 
 def shift(values, origin, offset, out, double share, weights, size_t start, size_t stop):

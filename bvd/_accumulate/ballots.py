@@ -10,10 +10,9 @@ from bvd._accumulate.coding import Coding
 from bvd._accumulate.numbers import Array, convert
 from bvd._accumulate.setting import Setting
 from bvd._inputs.cells import Cells
-from bvd._inputs.vocabulary import GAP
-from bvd._problem import Problem
+from bvd._inputs.vocabulary import GAP, Classes
+from bvd._problem import Codes, Problem, Source
 from bvd._results import Decomposition
-from bvd.reference import _measure
 from bvd.reference._samples import Sample
 from bvd.reference._votes import vote
 
@@ -46,12 +45,11 @@ class Ballots:
         self.weights.append(weight)
 
     def merge(self, setting: Setting, other: Self) -> None:
-        ours = self._learn(
-            setting, Cells("The labels of other", other.coding.vocabulary.categories())
-        )
+        labels = Cells("The labels of other", other.coding.vocabulary.categories())
+        ours = self._learn(setting, labels)
         is_same = np.array_equal(ours, np.arange(len(ours)))
         if other.n_tallied:
-            tally = self._grown(other.n_tallied, other.tally.dtype)
+            tally = self._grown(self._counter(other.n_tallied, other.tally.dtype.kind == "f"))
             for code, counts in zip(ours, other.tally, strict=False):
                 tally[code] += counts
             self.tally, self.n_tallied = tally, self.n_tallied + other.n_tallied
@@ -67,19 +65,30 @@ class Ballots:
         return twin
 
     def summarise(self, setting: Setting) -> Decomposition:
-        categories = self.coding.vocabulary.categories()
+        vocabulary = self.coding.vocabulary
         options: dict[str, Any] = {"pos_label": None, "threshold": None, "from_logits": False}
         if not self.n_tallied:
-            votes = Cells("predictions", self.waiting[: len(self.weights)].T, categories)
+            votes = Cells(
+                "predictions", self.waiting[: len(self.weights)].T, vocabulary.categories()
+            )
             weights = np.array(self.weights) if len(set(self.weights)) > 1 else None
-            options |= {"model_weight": weights, "is_matrix": True}
-            return setting.solve(setting.prepare([votes], **options))
+            return setting.solve(setting.prepare(votes, model_weight=weights, **options))
+
         self._count(setting)
-        n, codes = setting.n_examples, np.arange(len(self.tally))
-        models = [Cells("predictions", np.broadcast_to(each, n), categories) for each in codes]
-        prepared = setting.prepare(models, **options)
-        prepared.problem.predictions.weights = list(self.tally)
-        return prepared.to_summary(prepared.solve_piece(_measure.measure, 1))
+        labels = vocabulary.ordered(
+            "decides ties" if setting.options["ties"] == "lowest" else "shown"
+        )
+        classes = setting.classes or Classes(labels or [0])  # Every cell may be a gap.
+        # A stand-in for the models lets the truth be encoded, and the costs laid out.
+        zeros = np.broadcast_to(np.uint8(0), setting.n_examples)
+        stand_in = Cells("predictions", zeros, np.fromiter(classes.labels, object))
+        prepared = setting.prepare([stand_in], labels=classes, **options)
+        planes = self.tally[[vocabulary.codes[each] for each in labels]] if labels else zeros[None]
+        if planes.dtype.kind == "f":  # As `decompose` scales the weights, against overflow.
+            planes /= planes.max() or 1
+        prepared.problem.predictions = Source([Codes(planes.T[:, None])], "votes", len(planes))
+        prepared.problem.omit = True
+        return setting.solve(prepared)
 
     def _learn(self, setting: Setting, cells: Cells) -> Array:
         """The codes of any labels."""
@@ -88,39 +97,40 @@ class Ballots:
         return codes
 
     def _free_row(self, setting: Setting) -> Array:
-        n_waiting, n = len(self.weights), self.tally.shape[1]
-        if n_waiting == len(self.waiting):
-            if (
-                n_waiting >= (batch := max(_BATCH, _BATCH_CELLS // n))
-                and self._is_larger_than_tally()
-            ):
+        if (n_waiting := len(self.weights)) == len(self.waiting):
+            batch = max(_BATCH, _BATCH_CELLS // setting.n_examples)
+            if n_waiting >= batch and self._is_larger_than_tally():
                 self._count(setting)
             else:
-                waiting = np.empty((max(batch, 2 * n_waiting), n), self.coding.dtype)
+                waiting = np.empty(
+                    (max(batch, 2 * n_waiting), setting.n_examples), self.coding.dtype
+                )
                 waiting[:n_waiting] = self.waiting
                 self.waiting = waiting
         row: Array = self.waiting[len(self.weights)]
         return row
 
-    def _counter(self, n_more: int, least: Any) -> np.dtype[Any]:
+    def _counter(self, n_more: int, is_weighted: bool) -> np.dtype[Any]:
         """The type of a tally with so many more models."""
-        return np.result_type(self.tally, np.min_scalar_type(self.n_tallied + n_more), least)
+        n_models = self.n_tallied + n_more
+        is_whole = not is_weighted and self.tally.dtype.kind == "u" and n_models < 2**32
+        return np.min_scalar_type(n_models) if is_whole else np.dtype(np.float64)
 
-    def _unit(self) -> str:
-        return "u1" if set(self.weights) <= {1} else "f8"
+    def _counter_for_waiting(self) -> np.dtype[Any]:
+        return self._counter(len(self.weights), not set(self.weights) <= {1})
 
     def _is_larger_than_tally(self) -> bool:
-        counter = self._counter(len(self.weights), self._unit())
-        return len(self.weights) * self.waiting.itemsize >= self.coding.size * counter.itemsize
+        n_bytes = self.coding.size * self._counter_for_waiting().itemsize
+        return len(self.weights) * self.waiting.itemsize >= n_bytes
 
-    def _grown(self, n_more: int, least: Any) -> Array:
-        tally = np.zeros((self.coding.size, self.tally.shape[1]), self._counter(n_more, least))
+    def _grown(self, counter: np.dtype[Any]) -> Array:
+        tally = np.zeros((self.coding.size, self.tally.shape[1]), counter)
         tally[: len(self.tally)] = self.tally
         return tally
 
     def _count(self, setting: Setting) -> None:
         if weights := self.weights:
-            tally = self._grown(len(weights), self._unit())
+            tally = self._grown(self._counter_for_waiting())
             setting.in_chunks(_loops.count, self.waiting, np.array(weights), tally)
             self.tally, self.n_tallied, self.weights = tally, self.n_tallied + len(weights), []
 

@@ -70,14 +70,15 @@ class Setting:
         index = shared_index(indexed) if indexed else None
         return replace(self, columns=self.columns or columns, index=index)
 
-    def prepare(self, models: list[Cells], **overrides: Any) -> Prepared:
-        """Of an array for each model, or of one with the examples first and then the models."""
-        shape = models[0].values.shape
-        if not overrides.pop("is_matrix", False):
-            shape = (self.n_examples, len(models), *shape[1:])
+    def prepare(self, models: Cells | list[Cells], **overrides: Any) -> Prepared:
+        """For a matrix of examples x models, or for each model's array."""
+        if isinstance(models, Cells):
+            table = Table([models], models.values.shape)
+        else:
+            table = Table(models, (self.n_examples, len(models), *models[0].values.shape[1:]), 1)
         options = self.options | ({"labels": self.classes} if self.classes else {}) | overrides
         prepare = prepare_within(self.n_threads)
-        prepared = prepare(self.y_true, Table(models, shape, 1), model_axis=1, **options)
+        prepared = prepare(self.y_true, table, model_axis=1, **options)
         prepared.problem.sample_weight = self.sample_weight
         return prepared
 
@@ -86,7 +87,10 @@ class Setting:
 
     def in_chunks(self, work: Callable[..., T], *arguments: Any) -> list[T]:
         """``work(*arguments, start, stop)`` for each run of examples, whatever the threads."""
-        n, length = self.shape[0], _CHUNK_CELLS // (self.width or 1) + 2 & -2  # Even, for `pool`.
+        n, length = (
+            self.shape[0],
+            2 * (_CHUNK_CELLS // (2 * self.width or 2) or 1),
+        )  # Even, for `pool`.
         if n <= length:
             return [work(*arguments, 0, n)]
         results: list[Any] = [None] * -(-n // length)

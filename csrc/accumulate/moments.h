@@ -1,6 +1,7 @@
-/* For bvd/_accumulate/_loops.pyx alone: running means and variances, two cells at a time.
+/* For bvd/_accumulate/_loops.pyx alone: running products, means and variances, two cells at a time.
  * Compilers do not find this form themselves. They keep a sum in order, and branch on gaps. */
 
+#include <float.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -8,6 +9,7 @@
 typedef double pair __attribute__((vector_size(16), aligned(8), may_alias));
 typedef int64_t pair_mask __attribute__((vector_size(16)));
 
+#define ALWAYS_INLINE static inline __attribute__((always_inline))
 #define AT(cells) (*(pair *)(cells))
 
 static inline pair pick(pair_mask is_first, pair first, pair second) {
@@ -24,6 +26,45 @@ static inline pair read_pair(model m, size_t i, size_t j) {
     const float *narrow = m.data;
     const double *wide = m.data;
     return m.is_narrow ? (pair){narrow[i], narrow[j]} : (pair){wide[i], wide[j]};
+}
+
+ALWAYS_INLINE bool multiply_rows(model m, size_t width, double tolerance, double *old, double *out,
+                                 size_t i, size_t stop) {
+    const size_t n_classes = width > 1 ? width : 2;
+    const pair least = {DBL_EPSILON, DBL_EPSILON};
+    pair_mask is_negative = {0, 0};
+    for (; i < stop; i++) {
+        const size_t row = i * width, at = i * (n_classes + 1);
+        pair sums = {0, 0};
+        size_t c = 0;
+        for (; c + 1 < n_classes; c += 2) {
+            pair p = width > 1 ? read_pair(m, row + c, row + c + 1) : read_pair(m, i, i);
+            if (width == 1) p[0] = 1 - p[0];
+            is_negative |= (pair_mask)(p < 0);
+            sums += p = pick((pair_mask)(p < least), least, p);
+            if (out) AT(out + at + c) = AT(old + at + c) * p;
+        }
+        double sum = sums[0] + sums[1];
+        if (c < n_classes) {
+            const pair p = read_pair(m, row + c, row + c);
+            const double clipped = pick((pair_mask)(p < least), least, p)[0];
+            is_negative |= (pair_mask)(p < 0);
+            sum += clipped;
+            if (out) out[at + c] = old[at + c] * clipped;
+        }
+        if (!(sum - 1 <= tolerance && 1 - sum <= tolerance)) return false;
+        if (out) out[at + n_classes] = old[at + n_classes] * sum;
+    }
+    return !(is_negative[0] | is_negative[1]);
+}
+
+/* See multiply() in _loops.pyx. Each type of cell is compiled by itself. */
+static bool multiply_examples(model m, size_t width, double tolerance, double *old, double *out,
+                              size_t start, size_t stop) {
+    const model narrow = {m.data, true}, wide = {m.data, false};
+    if (width == 1) return multiply_rows(m, 1, tolerance, old, out, start, stop);
+    return m.is_narrow ? multiply_rows(narrow, width, tolerance, old, out, start, stop)
+                       : multiply_rows(wide, width, tolerance, old, out, start, stop);
 }
 
 /* See shift() in _loops.pyx. These are cells, not examples. */
@@ -50,10 +91,8 @@ enum { UNIT, WEIGHT, VARIANCE, ORIGINS };
 
 /* Without `b`, the model takes its place. Rows are `pitch` apart, which
  * is even, as is `i`. An odd last example is repeated. */
-static inline __attribute__((always_inline)) bool pool_pairs(double *a, double *b, model m,
-                                                             double weight, double *out,
-                                                             size_t pitch, size_t width, size_t i,
-                                                             size_t stop) {
+ALWAYS_INLINE bool pool_pairs(double *a, double *b, model m, double weight, double *out,
+                              size_t pitch, size_t width, size_t i, size_t stop) {
     const pair zero = {0, 0}, one = {1, 1};
     pair overflows = zero;
     for (; i < stop; i += 2) {
