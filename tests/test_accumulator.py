@@ -54,7 +54,8 @@ def test_many_examples_with_gaps(loss, weights):
 def test_batches_chunks_and_threads_change_nothing(loss, form, monkeypatch):
     monkeypatch.setattr("bvd._accumulate.ballots._BATCH", 2)
     monkeypatch.setattr("bvd._accumulate.ballots._BATCH_CELLS", 0)
-    monkeypatch.setattr("bvd._accumulate.setting._CHUNK_CELLS", 3)
+    monkeypatch.setattr("bvd._accumulate.setting._CHUNK_CELLS", 10)
+    monkeypatch.setattr("bvd._accumulate.setting._CHUNKS_PER_THREAD", 1)
     for seed in range(8):
         y_true, predictions, options = draw_case(loss, form, seed)
         expected = bvd.decompose(y_true, predictions, **options)
@@ -75,6 +76,7 @@ def test_labels_of_any_type_are_looked_up(dtype, labels):
     rng = np.random.default_rng(0)
     truth, *models = rng.choice(np.array(labels).astype(dtype), (5, 700))
     models[-1][-1] = 9
+    models[-2][0] = np.array(256).astype(dtype)
     assert_same(accumulate(truth, models).result(), bvd.decompose(truth, models))
 
 

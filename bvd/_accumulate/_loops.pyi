@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 _Array = NDArray[Any]
 
 def look_up(
-    values: _Array, table: _Array, low: int, out: _Array, start: int, stop: int
+    values: _Array, table: _Array, low: int, n_own: int, out: _Array, start: int, stop: int
 ) -> bool: ...
 def count(votes: _Array, weights: _Array, tally: _Array, start: int, stop: int) -> None: ...
 def multiply(

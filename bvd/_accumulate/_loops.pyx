@@ -31,7 +31,7 @@ ctypedef fused counter:
 
 cdef enum:
     TILE = 2048  # Examples whose votes are counted together.
-    COMPARED_BYTES = 12
+    COMPARED_CLASSES = 16
 
 cdef extern from "accumulate/moments.h" nogil:
     ctypedef struct model:
@@ -68,13 +68,17 @@ cdef model open_model(values, size_t count) except *:
 # ---- Votes ----------------------------------------------------------------
 
 
-def look_up(values, table, int32_t low, out, size_t start, size_t stop):
-    """Writes ``table[1 + value - low]``, or the first entry for NaN. False if one is negative."""
+def look_up(values, table, int32_t low, uint8_t n_own, out, size_t start, size_t stop):
+    """Writes ``table[1 + value - low]``, or the first entry for NaN. False if one is negative.
+
+    The labels from 0 to below `n_own`, which is at most 128, are their own codes.
+    """
     cdef size_t size = values.itemsize, span = len(table) - 1
     cdef bint is_wide = out.itemsize > 1, found
     cdef const void *source = cells(values, stop, size)
-    cdef Codes codes = Codes(<int32_t *> cells(table, span + 1, 4) + 1, span, low, NULL, is_wide)
-    codes.out = cells(out, stop, 1 + is_wide, PyBUF_WRITABLE)
+    cdef const int32_t *entries = <int32_t *> cells(table, span + 1, 4)
+    cdef void *to = cells(out, stop, 1 + is_wide, PyBUF_WRITABLE)
+    cdef Codes codes = Codes(entries + 1, span, low, 0 if is_wide else n_own, to, is_wide)
     cdef Py_UCS4 kind = values.dtype.kind
     with nogil:
         if kind == "f" and size == 4:
@@ -100,6 +104,7 @@ ctypedef struct Codes:
     const int32_t *table
     size_t span
     int64_t low
+    uint8_t n_own
     void *out
     bint is_wide
 
@@ -109,6 +114,18 @@ cdef bint look_up_each(label *values, Codes codes, size_t start, size_t stop) no
     cdef int64_t index
     cdef double place
     cdef size_t i
+    cdef uint8_t *narrow = <uint8_t *> codes.out
+    cdef uint8_t top = 0
+    cdef label bits = 0
+    if label not in real:
+        if codes.n_own:  # Unlike a look-up, these loops become vector code.
+            for i in range(start, stop):
+                bits |= values[i]
+                narrow[i] = <uint8_t> values[i]
+            for i in range(start, stop):
+                top = max(top, narrow[i])
+            if <uint64_t> bits < 128 and top < codes.n_own:
+                return True
     for i in range(start, stop):
         if label in real:
             if values[i] < codes.low or values[i] >= codes.low + <int64_t> codes.span:
@@ -127,7 +144,7 @@ cdef bint look_up_each(label *values, Codes codes, size_t start, size_t stop) no
         if codes.is_wide:
             (<uint16_t *> codes.out)[i] = code
         else:
-            (<uint8_t *> codes.out)[i] = code
+            narrow[i] = code
     return signs >= 0
 
 
@@ -135,7 +152,7 @@ def count(votes, weights, tally, size_t start, size_t stop):
     """Adds to a tally of classes x examples. `votes` has a row of its codes for each weight."""
     cdef size_t n = tally.shape[1], m = len(weights), size = tally.itemsize
     cdef Votes cast = Votes(NULL, doubles(weights, m), m, n, len(tally), votes.itemsize)
-    cast.codes = <char *> cells(votes, m * n, cast.code_size)
+    cast.codes = <uint8_t *> cells(votes, m * n, cast.code_size)
     cdef void *out = cells(tally, tally.size, size, PyBUF_WRITABLE)
     with nogil:
         if size == 1:
@@ -149,7 +166,7 @@ def count(votes, weights, tally, size_t start, size_t stop):
 
 
 ctypedef struct Votes:
-    const char *codes
+    const uint8_t *codes
     const double *weights
     size_t n_models
     size_t n_examples
@@ -159,24 +176,29 @@ ctypedef struct Votes:
 
 cdef void count_each(Votes votes, counter *tally, size_t start, size_t stop) noexcept nogil:
     cdef size_t n = votes.n_examples, size = votes.code_size, first = start, last, code, i, j
-    cdef const char *row
+    cdef const uint8_t *row
+    cdef uint8_t vote
     cdef counter weight
     cdef counter *plane
     # Bytes are compared a vector at a time, so a pass for each of a few classes beats scattering.
-    cdef bint compares = size == 1 and sizeof(counter) <= 2 and sizeof(counter) * votes.n_classes <= COMPARED_BYTES
+    cdef bint compares = size == 1 and sizeof(counter) < 8 and votes.n_classes <= COMPARED_CLASSES
+    cdef size_t n_compared = votes.n_models - votes.n_models % 4 if compares else 0
     while first < stop:
         last = min(first + TILE, stop)
-        for j in range(votes.n_models):
+        for j in range(0, n_compared, 4):
+            row = votes.codes + j * n
+            for code in range(votes.n_classes):
+                plane, vote = tally + code * n, code
+                for i in range(first, last):
+                    plane[i] += <uint8_t> (
+                        (row[i] == vote) + (row[n + i] == vote)
+                        + (row[2 * n + i] == vote) + (row[3 * n + i] == vote)
+                    )
+        for j in range(n_compared, votes.n_models):
             row, weight = votes.codes + j * n * size, <counter> votes.weights[j]
-            if compares:
-                for code in range(votes.n_classes):
-                    plane = tally + code * n
-                    for i in range(first, last):
-                        plane[i] += <uint8_t> row[i] == <uint8_t> code
-                continue
             for i in range(first, last):
                 if size == 1:
-                    code = <uint8_t> row[i]
+                    code = row[i]
                 else:
                     code = (<uint16_t *> row)[i] if size == 2 else (<uint32_t *> row)[i]
                 tally[code * n + i] += weight

@@ -86,7 +86,8 @@ class Ballots:
         planes = self.tally[[vocabulary.codes[each] for each in labels]] if labels else zeros[None]
         if planes.dtype.kind == "f":  # As `decompose` scales the weights, against overflow.
             planes /= planes.max() or 1
-        prepared.problem.predictions = Source([Codes(planes.T[:, None])], "votes", len(planes))
+        form: Any = "votes"
+        prepared.problem.predictions = Source([Codes(planes.T[:, None])], form, len(planes))
         prepared.problem.omit = True
         return setting.solve(prepared)
 
@@ -131,7 +132,7 @@ class Ballots:
     def _count(self, setting: Setting) -> None:
         if weights := self.weights:
             tally = self._grown(self._counter_for_waiting())
-            setting.in_chunks(_loops.count, self.waiting, np.array(weights), tally)
+            setting.in_chunks(_loops.count, self.waiting, np.array(weights), tally, cost=8)
             self.tally, self.n_tallied, self.weights = tally, self.n_tallied + len(weights), []
 
 

@@ -42,11 +42,7 @@ class Coding:
         values = as_they_are(cells, _LOOKED_UP)
         if values is None or out.itemsize > 2:
             return False
-        table, low, n_own_codes = self._lookup
-        if values.itemsize == 1 and (cast := values.view(np.uint8)).max() < n_own_codes:
-            out[:] = cast
-            return True
-        return all(setting.in_chunks(_loops.look_up, values, table, low, out))
+        return all(setting.in_chunks(_loops.look_up, values, *self._lookup, out))
 
     def extended(self, setting: Setting, cells: Cells) -> tuple["Coding", Array]:
         """With the codes of `cells`, whatever they hold."""
@@ -60,10 +56,9 @@ class Coding:
 
     @cached_property
     def _lookup(self) -> tuple[Array, int, int]:
-        """The arguments of `look_up`, and how many labels from 0 up are their own codes."""
+        """The arguments of `look_up`."""
         codes = self.vocabulary.codes
         small = [x for x in codes if isinstance(x, int | float) and abs(x) < _REACH and not x % 1]
         low, high = int(min(small, default=0)), int(max(small, default=0))
         table = np.array([codes.get(label, -1) for label in [GAP, *range(low, high + 1)]], np.int32)
-        n_own_codes = next((i for i in range(128) if codes.get(i) != i), 128)
-        return table, low, n_own_codes
+        return table, low, next((i for i in range(128) if codes.get(i) != i), 128)

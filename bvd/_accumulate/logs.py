@@ -73,7 +73,7 @@ class Logs:
         if not self.n_factors:
             self.products.fill(1)
         arguments = values, tolerance_of(values.dtype), self.products, self.spare
-        if is_done := all(setting.in_chunks(_loops.multiply, *arguments)):
+        if is_done := all(setting.in_chunks(_loops.multiply, *arguments, cost=2)):
             self.products, self.spare = self.spare, self.products
             self.n_factors, self.factor_weight = self.n_factors + 1, weight
         return is_done

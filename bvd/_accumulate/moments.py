@@ -113,7 +113,9 @@ class MomentsWithGaps:
 
     def _pool(self, setting: Setting, theirs: Array, weight: float) -> bool:
         out = np.empty_like(self.table) if self.spare is None else self.spare
-        if is_finite := all(setting.in_chunks(_loops.pool, self.table, theirs, weight, out)):
+        if is_finite := all(
+            setting.in_chunks(_loops.pool, self.table, theirs, weight, out, cost=4)
+        ):
             self.table, self.spare = out, self.table
         return is_finite
 

@@ -51,5 +51,5 @@ def convert(
             raise prepared.explain(start, stop) from None
         rows[:] = (planes if present is None else np.where(present.T, planes, gap)).T
 
-    replace(setting, n_threads=1).in_chunks(fill)  # Threads would mostly wait for the GIL.
+    setting.in_chunks(fill, cost=0)  # Threads would mostly wait for the GIL.
     return out

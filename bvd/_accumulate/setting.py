@@ -20,7 +20,7 @@ from bvd._threads import default_thread_count, run_blocks
 T = TypeVar("T")
 
 # A chunk of this many cells stays in the cache, and so many chunks repay starting a thread.
-_CHUNK_CELLS, _CHUNKS_PER_THREAD = 1 << 16, 3
+_CHUNK_CELLS, _CHUNKS_PER_THREAD = 1 << 16, 6
 
 
 @dataclass(frozen=True)
@@ -85,8 +85,11 @@ class Setting:
     def solve(self, prepared: Prepared) -> Decomposition:
         return prepared.to_summary(prepared.solve_piece(_engine.measure, self.n_threads))
 
-    def in_chunks(self, work: Callable[..., T], *arguments: Any) -> list[T]:
-        """``work(*arguments, start, stop)`` for each run of examples, whatever the threads."""
+    def in_chunks(self, work: Callable[..., T], *arguments: Any, cost: int = 1) -> list[T]:
+        """``work(*arguments, start, stop)`` for each run of examples, whatever the threads.
+
+        `cost` is its time for each cell, in units of the simplest loop's. 0 keeps it to one thread.
+        """
         n, length = (
             self.shape[0],
             2 * (_CHUNK_CELLS // (2 * self.width or 2) or 1),
@@ -99,5 +102,7 @@ class Setting:
             results[start // length] = work(*arguments, start, stop)
 
         n_threads = self.n_threads or default_thread_count()
-        run_blocks([run] * min(n_threads, len(results) // _CHUNKS_PER_THREAD or 1), n, length)
+        run_blocks(
+            [run] * min(n_threads, cost * len(results) // _CHUNKS_PER_THREAD or 1), n, length
+        )
         return results
