@@ -67,9 +67,8 @@ static bool multiply_examples(model m, size_t width, double tolerance, double *o
                        : multiply_rows(wide, width, tolerance, old, out, start, stop);
 }
 
-/* See shift() in _loops.pyx. These are cells, not examples. */
-static double shift_cells(model m, double *origin, double *offset, double *out, double share,
-                          double *weights, size_t i, size_t stop) {
+ALWAYS_INLINE double shift_pairs(model m, double *origin, double *offset, double *out, double share,
+                                 double *weights, size_t i, size_t stop) {
     pair sums[2] = {{0}, {0}}; /* each addition waits for the last */
     for (; i + 4 <= stop; i += 4) {
         for (size_t k = 0, at = i; k < 2; k++, at += 2) {
@@ -84,6 +83,15 @@ static double shift_cells(model m, double *origin, double *offset, double *out, 
         sums[0][0] += distance * distance * (weights ? weights[i] : 1);
     }
     return (sums[0][0] + sums[0][1]) + (sums[1][0] + sums[1][1]);
+}
+
+/* See shift() in _loops.pyx. These are cells, not examples. */
+static double shift_cells(model m, double *origin, double *offset, double *out, double share,
+                          double *weights, size_t start, size_t stop) {
+    const model narrow = {m.data, true}, wide = {m.data, false};
+    if (weights) return shift_pairs(m, origin, offset, out, share, weights, start, stop);
+    return m.is_narrow ? shift_pairs(narrow, origin, offset, out, share, NULL, start, stop)
+                       : shift_pairs(wide, origin, offset, out, share, NULL, start, stop);
 }
 
 /* The rows of a table. An origin for each output follows, and then an offset for each. */
