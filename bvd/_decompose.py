@@ -8,7 +8,7 @@ import numpy as np
 
 from bvd._choices import Ties
 from bvd._inputs.containers import is_lazy
-from bvd._inputs.options import LossName, LossOption, NanPolicy, check_flag  # noqa: F401
+from bvd._inputs.options import LossOption, NanPolicy, check_flag
 from bvd._inputs.shapes import arrange_for_biasvar, arrange_one_example
 from bvd._results import (
     BiasVar,

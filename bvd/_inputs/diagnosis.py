@@ -14,7 +14,7 @@ from bvd._inputs.vocabulary import show
 from bvd._problem import Codes, Problem, Source
 
 _LOGITS = "If so, pass from_logits=True"
-SAMPLED_EXAMPLES, SAMPLED_MODELS = 1024, 16
+SAMPLED_EXAMPLES, SAMPLED_MODELS = 512, 8
 # Fewer examples than this may all be wrong by chance.
 _FEWEST_TO_WARN = 8
 
