@@ -2,6 +2,7 @@
 
 from functools import partial
 
+import numpy as np
 from race import Race, terms
 from rivals.labels import numba_loops
 from rivals.native import bare_read
@@ -18,14 +19,18 @@ def decomposing(truth, predictions, rivals, *, read=None, call="decompose", **op
     if getattr(predictions, "ndim", 0) > 1:
         options.setdefault("model_axis", 1)
 
-    def answer():
-        if call == "kohavi_wolpert":
-            return terms(bvd.kohavi_wolpert(truth, predictions, **options))
-        return terms(bvd.decompose(truth, predictions, ties="lowest", **options))
-
     own = {} if call == "biasvar" else options
+    ours = partial(getattr(bvd, call), truth, predictions, **own)
+
+    def answer():
+        """The rivals give ties to the lowest class, which leaves the loss as it is."""
+        if call == "kohavi_wolpert":
+            return terms(ours())
+        _, bias, variance = terms(bvd.decompose(truth, predictions, ties="lowest", **options))
+        return np.mean(ours().loss), bias, variance
+
     return Race(
-        ours=partial(getattr(bvd, call), truth, predictions, **own),
+        ours=ours,
         rivals=rivals,
         read=partial(bare_read, *arrays) if arrays else None,
         answer=answer,

@@ -3,6 +3,7 @@
 import ctypes
 import re
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 from time import perf_counter, sleep
 
@@ -29,10 +30,11 @@ class Turns:
         self.jobs = jobs
         self.best = dict.fromkeys(jobs, float("inf"))
 
-    def take(self) -> None:
-        for name, job in self.jobs.items():
-            self.best[name] = min(self.best[name], seconds(job))
-            sleep(REST_SECONDS)
+    def take(self, names: Iterable[str] = ()) -> None:
+        for name in names or self.jobs:
+            self.best[name] = min(self.best[name], seconds(self.jobs[name]))
+            if name != "bvd":  # Its threads have ended.
+                sleep(REST_SECONDS)
 
     def take_first(self, budget: float) -> int:
         """Returns how many more turns fit into `budget` seconds."""

@@ -52,16 +52,15 @@ def test_case(case, n_cells, benchmark, rows, tmp_path):
     race = make(n_cells)
     jobs = {name: rival for name, rival in race.rivals.items() if tenth.get(name, 0) <= limit}
     rivals = list(jobs)
+    if case.is_in_core:  # The others would take too long.
+        check_rivals(race._replace(rivals=jobs))
     if race.read:
         jobs["read"] = race.read
     if case.is_in_core:
         for name in set(_core.INSTRUCTION_SETS) - {_engine.instruction_set}:
             jobs[name] = partial(with_instruction_set, name, race.ours)
     n_bytes = race.peak_bytes() if race.peak_bytes else peak_growth(race.ours)
-    turns = Turns(jobs)
-    rounds = max(1 + turns.take_first(budget=1.5), 2)
-    # Our first turn follows theirs that has just been taken.
-    setups = iter([lambda: None, *[turns.take] * rounds])
-    benchmark.pedantic(race.ours, setup=lambda: next(setups)(), rounds=rounds)
-    large = turns.best | {"bvd": benchmark.stats["min"]}
-    rows.append(Figures(case, n_cells, rivals, large, tenth, small, n_bytes))
+    turns = Turns({"bvd": race.ours, **jobs})
+    rounds = max(1, turns.take_first(budget=1.5))
+    benchmark.pedantic(lambda: turns.take(["bvd"]), setup=lambda: turns.take(jobs), rounds=rounds)
+    rows.append(Figures(case, n_cells, rivals, turns.best, tenth, small, n_bytes))

@@ -4,7 +4,6 @@ import math
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from itertools import accumulate
 from threading import Lock
 from typing import Any
 
@@ -103,7 +102,7 @@ def _total_chunks(problem: Problem, n_threads: int | None, examples: Examples) -
     """Each chunk is a problem of its own."""
     truth, predictions, weights = problem.truth, problem.predictions, problem.sample_weight
     columns: list[Any] = predictions.parts
-    starts = [0, *accumulate(map(len, columns[0].values.chunks))]
+    starts = columns[0].values.starts
     kept: list[_core.Tally] = []
 
     def total(k: int) -> list[dict[str, Any]]:

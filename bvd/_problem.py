@@ -1,8 +1,9 @@
 """What the input layer hands to the engine or the reference, and what they hand back."""
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from itertools import accumulate
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -19,28 +20,33 @@ class Chunked:
     """Stands in for a model's 1-D array of numbers that lies in pieces, as Arrow's columns do.
 
     If one model's predictions are chunked, all are, alike. The engine reads each chunk where
-    it lies; anyone else who indexes or converts it gets a copy.
+    it lies; anyone else who indexes or converts it gets a copy of what they ask for.
     """
 
     ndim = 1
 
     def __init__(self, chunks: Sequence[NDArray[Any]]) -> None:
         self.chunks, self.dtype = chunks, chunks[0].dtype
-        self.shape = (sum(map(len, chunks)),)
+        self.starts = [0, *accumulate(map(len, chunks))]
+        self.shape = (self.starts[-1],)
         self.nbytes = self.shape[0] * self.dtype.itemsize
-
-    @cached_property
-    def _whole(self) -> NDArray[Any]:
-        return np.concatenate(self.chunks)
 
     def __len__(self) -> int:
         return self.shape[0]
 
-    def __getitem__(self, index: Any) -> Any:
-        return self._whole[index]
+    def __getitem__(self, rows: slice | NDArray[np.intp]) -> NDArray[Any]:
+        """For a run of examples, or a few positions."""
+        chunks, starts = self.chunks, self.starts
+        if not isinstance(rows, slice):
+            owners = [(bisect_right(starts, row) - 1, row) for row in rows.tolist()]
+            return np.array([chunks[k][row - starts[k]] for k, row in owners], self.dtype)
+        start, stop, _ = rows.indices(len(self))
+        touched = range(bisect_right(starts, start) - 1, bisect_left(starts, stop))
+        pieces = [chunks[k][max(0, start - starts[k]) : stop - starts[k]] for k in touched]
+        return np.concatenate([chunks[0][:0], *pieces])
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
-        return np.array(self._whole, dtype) if copy else np.asarray(self._whole, dtype)
+        return np.concatenate(self.chunks, dtype=dtype)
 
 
 class Codes(NamedTuple):

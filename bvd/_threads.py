@@ -19,7 +19,7 @@ _limit: ContextVar[int | None] = ContextVar("n_threads", default=None)
 @contextmanager
 def thread_limit(n_threads: int | None) -> Iterator[None]:
     """Carries a call's `n_threads` down to the conversions of its input."""
-    token = _limit.set(n_threads)
+    token = _limit.set(n_threads or _limit.get())
     try:
         yield
     finally:

@@ -11,6 +11,7 @@ import pytest
 import bvd
 from bvd._inputs import distinct
 from bvd._inputs.containers import arrow, kinds, tables
+from bvd._problem import Chunked
 
 N, M = 700, 5
 
@@ -194,3 +195,18 @@ def test_one_thread_converts_the_input_too(form, monkeypatch):
     cells = TEXT[form](names[votes])
     monkeypatch.delattr(threading, "Thread")
     assert bvd.decompose(names[truth], cells, n_threads=1) == bvd.decompose(truth, votes)
+
+
+@pytest.mark.parametrize("options", [{"loss": "log"}, {"loss": lambda a, b: abs(a - b)}])
+def test_chunks_are_not_copied_whole(options, monkeypatch):
+    truth, votes = make_votes(2)
+    monkeypatch.delattr(Chunked, "__array__")
+    actual = bvd.decompose(truth, in_chunks(votes.T), **options)
+    assert actual.loss == pytest.approx(bvd.decompose(truth, votes, **options).loss)
+
+
+def test_a_limit_on_threads_reaches_the_intervals(monkeypatch):
+    truth, votes = make_votes(3)
+    monkeypatch.delattr(threading, "Thread")
+    actual = bvd.confidence_interval(truth << 40, in_chunks(votes.T << 40), n_threads=1)
+    assert actual.loss.estimate == bvd.decompose(truth, votes).loss

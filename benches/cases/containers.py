@@ -1,6 +1,7 @@
 """Frames, lists and text. Each rival converts them to integers, and then runs a Numba loop."""
 
 from functools import partial
+from itertools import chain
 
 import numpy as np
 import pandas as pd
@@ -35,6 +36,11 @@ def buffers(*arrow_columns):
     return [np.frombuffer(b, np.uint8) for chunk in chunks for b in chunk.buffers() if b]
 
 
+def from_rows(rows, dtype):
+    cells = np.fromiter(chain.from_iterable(rows), dtype, len(rows) * len(rows[0]))
+    return cells.reshape(len(rows), -1)
+
+
 def through_polars(truth, frame, names=NAMES):
     classes = pl.Enum(names)
     return polars_codes(pl.Series(truth).cast(classes), pl.DataFrame(frame).cast(classes), names)
@@ -62,7 +68,12 @@ def _(n_cells, folder):
 def _(n_cells, folder):
     truth, columns = make_columns(n_cells, n_models=max(2, n_cells // 50))
     models = list(columns.values())
-    rivals = {"NumPy, Numba": lambda: count_models(truth, np.array(models), 10)}
+
+    def joined():
+        matrix = np.frombuffer(b"".join(models), np.int64).reshape(len(models), -1)
+        return count_models(truth, matrix, 10)
+
+    rivals = {"NumPy, Numba": joined}
     return decomposing(truth, models, rivals, read=[])
 
 
@@ -77,7 +88,7 @@ def _(n_cells, folder):
 @row("List of lists, integers", share=0.1)
 def _(n_cells, folder):
     truth, rows = (array.tolist() for array in make_labels(n_cells, N_MODELS))
-    rivals = {"NumPy, Numba": lambda: count_rows(np.array(truth), np.array(rows, np.int64), 10)}
+    rivals = {"NumPy, Numba": lambda: count_rows(np.array(truth), from_rows(rows, np.int64), 10)}
     return decomposing(truth, rows, rivals, read=[], model_axis=1)
 
 
@@ -85,7 +96,7 @@ def _(n_cells, folder):
 def _(n_cells, folder):
     truth, rows = (array.tolist() for array in make_values(n_cells, N_MODELS))
     loop = losses.over_examples(losses.squared)
-    rivals = {"NumPy, Numba": lambda: loop(np.array(truth), np.array(rows, np.float64))}
+    rivals = {"NumPy, Numba": lambda: loop(np.array(truth), from_rows(rows, np.float64))}
     return decomposing(truth, rows, rivals, read=[], model_axis=1, loss="squared")
 
 

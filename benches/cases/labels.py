@@ -41,7 +41,7 @@ for order, layout in LAYOUTS.items():
 
     @row(f"Strides of powers of two: 256 models, int32, {layout}")
     def _(n_cells, folder, order=order):
-        return plain(*make_labels(1 << n_cells.bit_length() - 1, 256, 10, "int32", order))
+        return plain(*make_labels(2 ** round(np.log2(n_cells)), 256, 10, "int32", order))
 
 
 @row("Slice: every other model of 100, int64, by example")

@@ -5,6 +5,7 @@ from functools import partial
 import numpy as np
 from decomposing import LAYOUTS, decomposing
 from race import case
+from rivals import logits as with_numpy
 from rivals import losses
 from rivals.losses import over_examples
 from scores import make_scores, make_values
@@ -45,7 +46,7 @@ def _(n_cells, folder):
 
 @row("Squared, strides of powers of two: 256 models, float32, by model")
 def _(n_cells, folder):
-    return squared(*make_values(1 << n_cells.bit_length() - 1, 256, "float32", "F"))
+    return squared(*make_values(2 ** round(np.log2(n_cells)), 256, "float32", "F"))
 
 
 @row("Squared, each example's terms, 37 models")
@@ -134,4 +135,8 @@ for task, n_models, k, dtype, logits in [
         else:
             options["loss"] = task.lower()
             loop = over_examples(getattr(losses, task.lower()), k, logits)
-        return decomposing(truth, cells, {"Numba": partial(loop, truth, cells)}, **options)
+        rivals = {"Numba": partial(loop, truth, cells)}
+        if logits and task != "Argmax":
+            terms = getattr(with_numpy, task.lower())
+            rivals["NumPy"] = partial(with_numpy.in_blocks, terms, truth, cells)
+        return decomposing(truth, cells, rivals, **options)

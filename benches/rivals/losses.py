@@ -4,7 +4,7 @@ Each returns (loss, bias, variance), sums in double precision, gives ties to the
 and checks nothing. The number of classes is compiled in, so that loops over them unroll.
 """
 
-from functools import cache
+from functools import cache, partial
 
 import numba
 import numpy as np
@@ -17,6 +17,8 @@ EPSILON = np.finfo(np.float64).eps
 # A product of this many clipped probabilities cannot underflow, and needs only one logarithm.
 FACTORS = 16
 TILE = 2048
+# Below this many cells, one thread beats two.
+SMALL = 20_000
 
 
 @cache
@@ -28,7 +30,6 @@ def over_examples(terms, *settings, weighted=False, keep=False):
     """
     terms = terms(*settings) if settings else terms
 
-    @numba.njit(parallel=True, fastmath=FAST_MATH, error_model="numpy")
     def loop(truth, predictions, extra, kept, scratch_size, n_threads):
         n = len(truth)
         loss = bias = variance = total = 0.0
@@ -47,10 +48,15 @@ def over_examples(terms, *settings, weighted=False, keep=False):
                     kept[3, i] = each[0] - each[1]
         return loss / total, bias / total, variance / total
 
+    compile_it = partial(numba.njit, loop, fastmath=FAST_MATH, error_model="numpy")
+    serial, parallel = compile_it(), compile_it(parallel=True)
+
     def run(truth, predictions, extra=None):
         width = settings[0] if settings else predictions[0, 0].size
         kept = np.empty((4, len(truth) * keep))
-        return loop(truth, predictions, extra, kept, 2 * width, numba.get_num_threads())
+        if predictions.size < SMALL:
+            return serial(truth, predictions, extra, kept, 2 * width, 1)
+        return parallel(truth, predictions, extra, kept, 2 * width, numba.get_num_threads())
 
     return run
 
@@ -68,7 +74,10 @@ def squared(true, row, scratch, _):
 
 @step
 def absolute(true, row, scratch, _):
-    main = np.float64(np.median(row))
+    if len(row) == 3:
+        main = np.float64(max(min(row[0], row[1]), min(max(row[0], row[1]), row[2])))
+    else:
+        main = np.float64(np.median(row))
     loss = variance = 0.0
     for j in range(len(row)):
         loss += abs(np.float64(row[j]) - true)
@@ -329,7 +338,14 @@ def counted(k):
         counts = scratch.view(np.int64)
         for j in range(len(row)):
             counts[np.uint64(row[j])] += 1
-        return zero_one_from_votes(true, counts, k)
+        if k <= len(row):
+            return zero_one_from_votes(true, counts, k)
+        m, right, best = len(row), counts[np.uint64(true)], 0
+        for j in range(m):
+            best = max(best, (counts[np.uint64(row[j])] << 32) - row[j])
+            counts[np.uint64(row[j])] = 0
+        top = (best + 0xFFFFFFFF) >> 32
+        return 1 - right / m, 1.0 * ((top << 32) - best != true), 1 - top / m
 
     return terms
 

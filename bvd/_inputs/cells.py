@@ -7,10 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bvd._problem import Codes
+from bvd._problem import Chunked, Codes
 
 OBSERVATIONS = "y_true.values"
 MAY_HAVE_GAPS = ("predictions", OBSERVATIONS)
+# The kinds of NumPy type that can hold labels or real values.
+READABLE_KINDS = "biufOSUT"
 # Temporary arrays of this many cells stay in the cache.
 CHUNK_CELLS = 1 << 15
 
@@ -34,6 +36,8 @@ class Cells:
     """The index that cut `values` out of the user's array, if they are only a piece of it."""
     locate: Callable[[Sequence[int]], str] | None = None
     """Where in which file a position is."""
+    whole_type: np.dtype[Any] | None = None
+    """The type of integers or booleans that became floats, to hold NaN."""
 
     def place(self, position: Sequence[int]) -> str:
         if self.locate:
@@ -59,6 +63,10 @@ class Cells:
 
     def chunks(self) -> Iterator["Cells"]:
         """All the cells, a bounded number at a time, in memory order and out of place."""
+        if isinstance(pieces := self.values, Chunked):
+            for piece in pieces.chunks:
+                yield from Cells(self.name, piece).chunks()
+            return
         values = np.atleast_2d(self.values)
         if abs(values.strides[0]) < abs(values.strides[1]):
             values = values.T
@@ -91,7 +99,7 @@ class Stack:
             return parts
         values, lookup, first = parts[0]
         if len(parts) == 1:
-            values = values.swapaxes(0, 1) if self.is_one_array() else values[None]
+            values = values.swapaxes(0, 1) if self.is_one_array() else np.asarray(values)[None]
             return [Codes(values, lookup, first)]
         if all(part.lookup is lookup for part in parts):
             return [Codes(np.stack([part.values for part in parts]), lookup, first)]

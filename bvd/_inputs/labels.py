@@ -22,12 +22,18 @@ class Encoded:
     classes: list[Any] | None = None
     """The label of each code, unless the codes are the labels."""
     gap: int | None = None
+    sources: list[Stack] | None = None
+    """Where the labels came from, if they are plain numbers."""
 
     def decode(self, codes: NDArray[Any], stack: int) -> NDArray[Any]:
         """The labels that `codes` stand for. Plain numbers take the type of that stack."""
         if self.classes is not None:
             return np.take(_label_array(self.classes), codes)
-        dtypes = {part.values.dtype.newbyteorder("=") for part in self.stacks[stack]}
+        parts = self.sources[stack].parts if self.sources else []
+        types = [part.values.dtype for part in self.stacks[stack]]
+        if any(part.whole_type is not None for part in parts):
+            types = [p.values.dtype if p.whole_type is None else p.whole_type for p in parts]
+        dtypes = {dtype.newbyteorder("=") for dtype in types}
         return codes.astype(dtypes.pop() if len(dtypes) == 1 else np.int64, copy=False)
 
 
@@ -114,7 +120,7 @@ def _encode_quickly(stacks: list[Stack], classes: Classes | None, order: Order) 
         if lookup is None:
             return _encode_with(Vocabulary(classes), stacks, order)
         coded = [[Codes(part.values, lookup, first) for part in each] for each in coded]
-    return Encoded(list(map(Stack.oriented, stacks, coded)), labels)
+    return Encoded(list(map(Stack.oriented, stacks, coded)), labels, None, stacks)
 
 
 def _unboxed(truth: Stack, classes: Classes | None) -> NDArray[Any] | None:

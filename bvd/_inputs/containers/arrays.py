@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from bvd._inputs.cells import Cells
+from bvd._inputs.cells import READABLE_KINDS, Cells
 from bvd._inputs.containers import arrow, pandas, polars
 from bvd._inputs.containers.gaps import with_gaps
 from bvd._inputs.containers.kinds import is_from
@@ -41,7 +41,7 @@ def unwrap(data: Any, name: str) -> Cells:
             cells = with_gaps(cells, np.asarray(data.mask), "masked")
 
     dtype = cells.values.dtype
-    if dtype.kind not in "biufOSUT":
+    if dtype.kind not in READABLE_KINDS:
         raise TypeError(
             f"{name} has dtype {dtype}, which holds neither labels nor real values. "
             "Convert it to numbers or strings."

@@ -11,7 +11,7 @@ from bvd._inputs._factorize import Distinct
 from bvd._inputs.cells import Cells
 from bvd._inputs.containers.gaps import around_nulls, with_gaps
 from bvd._inputs.containers.kinds import is_worth_copying
-from bvd._inputs.containers.lists import from_lists
+from bvd._inputs.containers.lists import fill_missing_rows, from_lists
 from bvd._inputs.distinct import BLOCK_CELLS, Block, find_codes
 from bvd._problem import Chunked
 
@@ -32,20 +32,21 @@ def unwrap_array(array: Any, name: str) -> Cells:
         chunks = [_numbers(chunk) for chunk in _chunks(array)] or [np.empty(0)]
         cells = Cells(name, chunks[0] if len(chunks) == 1 else np.concatenate(chunks))
         return with_gaps(cells, _nulls(array), "null") if array.null_count else cells
-    if array.null_count:
-        return around_nulls(unwrap_array(array.drop_null(), name), _nulls(array))
-    if arrow.types.is_boolean(kind):
-        return Cells(name, np.asarray(array))
     if len(array) and arrow.types.is_dictionary(kind):
-        if len(chunks := _chunks(array)) == 1:
-            array = chunks[0]
-        else:  # The merged dictionary may outgrow the chunks' own index type.
-            array = array.cast(arrow.dictionary(arrow.int32(), kind.value_type)).combine_chunks()
-        return Cells(name, _numbers(array.indices), array.dictionary.to_pylist())
-    if len(array) and (rows := _rows_of_numbers(array)) is not None:
+        return _unwrap_dictionary(array, name)
+    if array.null_count:
+        nulls = _nulls(array)
+        if (rows := _rows_of_numbers(array.drop_null())) is not None:
+            return around_nulls(Cells(name, rows), nulls)
+        if arrow.types.is_boolean(kind):
+            return with_gaps(Cells(name, np.asarray(array.fill_null(False))), nulls, "null")
+    elif arrow.types.is_boolean(kind):
+        return Cells(name, np.asarray(array))
+    elif (rows := _rows_of_numbers(array)) is not None:
         return Cells(name, rows)
-    is_narrow = getattr(kind, "value_type", None) == arrow.float32()
-    return Cells(name, from_lists(array.to_pylist(), name), epsilon=_FLOAT32_EPSILON * is_narrow)
+    values = from_lists(fill_missing_rows(array.to_pylist()), name)
+    epsilon = _FLOAT32_EPSILON * (getattr(kind, "value_type", None) == arrow.float32())
+    return Cells(name, values, gap_name="null" if array.null_count else None, epsilon=epsilon)
 
 
 def copy_small_table(table: Any) -> NDArray[Any] | None:
@@ -55,7 +56,7 @@ def copy_small_table(table: Any) -> NDArray[Any] | None:
         return None
     if not _is_number(kinds.pop()) or any(column.null_count for column in table.columns):
         return None
-    batch = sys.modules["pyarrow"].table(table).combine_chunks().to_batches()[0]
+    batch = table.combine_chunks().to_batches()[0] if hasattr(table, "to_batches") else table
     return np.asarray(batch.to_tensor(row_major=False).to_numpy())
 
 
@@ -112,13 +113,31 @@ def _nulls(array: Any) -> NDArray[np.bool_]:
     return np.concatenate(bits).view(bool)
 
 
+def _unwrap_dictionary(array: Any, name: str) -> Cells:
+    arrow, chunks, value_type = sys.modules["pyarrow"], _chunks(array), array.type.value_type
+    try:
+        array.validate(full=True)
+    except ValueError as error:
+        raise ValueError(f"{name} is damaged: {error}. Read or build it again.") from None
+    if len(chunks) == 1:
+        array = chunks[0]
+    elif any(chunk.dictionary.null_count for chunk in chunks):  # Arrow cannot merge these.
+        return unwrap_array(array.cast(value_type), name)
+    else:  # The merged dictionary may outgrow the chunks' own index type.
+        array = array.cast(arrow.dictionary(arrow.int32(), value_type)).combine_chunks()
+    cells = Cells(name, _numbers(array.indices), array.dictionary.to_pylist())
+    return with_gaps(cells, _nulls(array.indices), "null") if array.indices.null_count else cells
+
+
 def _rows_of_numbers(array: Any) -> NDArray[Any] | None:
     """None unless the cells are lists of numbers, all of one length and without nulls."""
     arrow = sys.modules["pyarrow"]
     list_types = arrow.ListType | arrow.LargeListType | arrow.FixedSizeListType
     if not isinstance(array.type, list_types) or not _is_number(array.type.value_type):
         return None
-    chunks = _chunks(array)
+    if not (chunks := _chunks(array)):
+        size = getattr(array.type, "list_size", None)
+        return None if size is None else np.empty((0, size), np.float32)
     lengths = np.concatenate([_numbers(chunk.value_lengths()) for chunk in chunks])
     flat = arrow.chunked_array([chunk.flatten() for chunk in chunks])
     if flat.null_count or not 0 < lengths.min() == lengths.max():

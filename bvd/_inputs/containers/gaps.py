@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from bvd._inputs.cells import Cells
+from bvd._inputs.cells import READABLE_KINDS, Cells
 
 
 def with_gaps(cells: Cells, gaps: NDArray[np.bool_], gap_name: str) -> Cells:
     """A copy with NaN or None in the gaps, whatever was there."""
     values, categories = cells.values, cells.categories
-    if values.dtype.kind not in "biufOSUT" or not gaps.any():
+    if values.dtype.kind not in READABLE_KINDS or not gaps.any():
         return cells
     # Arithmetic fills scattered gaps several times faster than assignment does.
     if categories is not None:
@@ -22,6 +22,7 @@ def with_gaps(cells: Cells, gaps: NDArray[np.bool_], gap_name: str) -> Cells:
         values = values.astype(np.min_scalar_type(gap))
         values += (values.dtype.type(gap) - values) * gaps
     elif floats := _float_type(values):
+        cells = cells if values.dtype.kind == "f" else replace(cells, whole_type=values.dtype)
         present = np.array(~gaps, np.float32)
         with np.errstate(invalid="ignore"):
             one_or_nan = np.divide(present, present, out=present)

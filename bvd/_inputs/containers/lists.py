@@ -23,7 +23,7 @@ def from_lists(
     shape: tuple[int, ...] = (len(data),)
     if data and isinstance(data[0], list | tuple):
         rows, shape = data, (len(data), len(data[0]))
-        if not set(map(type, rows)) <= {list, tuple} or len(set(map(len, rows))) > 1:
+        if not _are_lists_of(rows, shape[1]):
             _check_rows(rows, name)
 
     if len(rows[0]) and is_array(rows[0][0]):
@@ -65,8 +65,9 @@ def copy_short_arrays(arrays: Sequence[Any], must_copy: bool) -> NDArray[Any] | 
     if not (must_copy or is_worth_copying(len(first), len(arrays))):
         return None
     if first.dtype.kind not in "biufSU":
-        kinds = {(type(each), getattr(each, "dtype", None), np.shape(each)) for each in arrays}
-        return np.array(arrays, first.dtype) if len(kinds) == 1 else None
+        are_alike = set(map(type, arrays)) == {np.ndarray}
+        are_alike = are_alike and len({(each.dtype, each.shape) for each in arrays}) == 1
+        return np.array(arrays, first.dtype) if are_alike else None
     matrix = np.empty((len(arrays), len(first)), first.dtype)
     return matrix if copy_arrays(arrays, matrix.view(np.uint8)) else None
 

@@ -28,6 +28,8 @@ def unwrap_array(array: Any, name: str, index: Any) -> Cells:
         return around_nulls(Cells(name, array[~gaps].to_numpy(), None, index, "missing"), gaps)
     elif texts := unwrap_text_columns([name], [array]):
         return replace(texts[0], index=index)
+    elif is_from("pandas", "ArrowDtype", array.dtype) and array.dtype.kind == "O":
+        return replace(arrow.unwrap_array(array.__arrow_array__(), name), index=index)
     else:
         codes, categories = array.factorize()
         narrow = codes.astype(np.min_scalar_type(-1 - len(categories)))

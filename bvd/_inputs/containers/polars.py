@@ -2,31 +2,35 @@
 
 import sys
 from collections.abc import Sequence
+from itertools import islice
 from typing import Any
-
-import numpy as np
 
 from bvd._inputs.cells import Cells
 from bvd._inputs.containers import arrow
-from bvd._inputs.containers.gaps import around_nulls
+from bvd._inputs.containers.gaps import around_nulls, with_gaps
 from bvd._inputs.containers.kinds import is_worth_copying
 from bvd._inputs.containers.lists import from_lists
 
-# Categoricals share a table with any others. Up to this length it is quicker to take it whole.
-MAX_SHARED_CATEGORIES = 256
+# Taking in a category costs as much as encoding this many cells of text.
+CELLS_PER_CATEGORY = 128
+FEW_CATEGORIES = 256
 
 
 def unwrap_series(series: Any, name: str) -> Cells:
     polars, dtype = sys.modules["polars"], series.dtype
+    categories = _categories(dtype, len(series))
+    if categories is None and dtype == polars.Categorical:
+        series, dtype = series.cast(polars.String), polars.String
     is_list = isinstance(dtype, polars.List) and _is_number(dtype.inner)
     if dtype == polars.String or is_list or (_is_number(dtype) and series.null_count()):
         return arrow.unwrap_array(_to_arrow(series.to_frame())[0], name)
+    if categories is not None:
+        codes = Cells(name, series.to_physical().fill_null(0).to_numpy(), categories)
+        return with_gaps(codes, series.is_null().to_numpy(), "null")
     if series.null_count():
         return around_nulls(unwrap_series(series.drop_nulls(), name), series.is_null().to_numpy())
     if _is_number(dtype.inner if isinstance(dtype, polars.Array) else dtype):
         return Cells(name, series.to_numpy())
-    if isinstance(dtype, polars.Enum | polars.Categorical) and len(series):
-        return Cells(name, series.to_physical().to_numpy(), _categories([series]))
     return Cells(name, from_lists(series.to_list(), name))
 
 
@@ -45,37 +49,33 @@ def unwrap_columns(names: Sequence[str], frame: Any, keep_chunks: bool) -> list[
         return []
     if keep_chunks and frame.n_chunks() > 1 and all(map(_is_number, dtypes)):
         return arrow.unwrap_chunked_columns(names, _to_arrow(frame))
-    if dtypes[0] == polars.String and _are_alike(dtypes):
-        return arrow.unwrap_text_columns(names, _to_arrow(frame).columns)
-    is_coded = isinstance(dtypes[0], polars.Enum) or _has_shared_table(dtypes[0])
-    if not is_coded or not _are_alike(dtypes) or any(frame.null_count().row(0)):
+    if not _are_alike(dtypes):
         return []
-    categories, codes = _categories(frame.get_columns()), frame.select(polars.all().to_physical())
+    categories = _categories(dtypes[0], frame.height * frame.width)
+    if categories is None:
+        is_text = dtypes[0] in (polars.String, polars.Categorical)
+        text = _to_arrow(frame.cast(polars.String)).columns if is_text else []
+        return arrow.unwrap_text_columns(names, text)
+    if any(frame.null_count().row(0)):
+        return []
+    codes = frame.select(polars.all().to_physical()).get_columns()
     return [
         Cells(name, column.to_numpy(), categories)
-        for name, column in zip(names, codes.get_columns(), strict=True)
+        for name, column in zip(names, codes, strict=True)
     ]
 
 
-def _categories(columns: list[Any]) -> Any:
-    """The label of each code, for columns that share their codes."""
-    polars, dtype = sys.modules["polars"], columns[0].dtype
+def _categories(dtype: Any, n_cells: int) -> list[Any] | None:
+    """The label of each code, if there are codes and they are the quickest way to the labels."""
+    polars = sys.modules["polars"]
     if isinstance(dtype, polars.Enum):
-        return dtype.categories.to_list()
-    if _has_shared_table(dtype):
-        table = dtype.categories.to_series()
-        if len(table) <= MAX_SHARED_CATEGORIES:
-            return table.to_list()
-    used = polars.concat([column.unique() for column in columns]).unique()
-    codes = used.to_physical().to_numpy()
-    categories = np.full(int(codes.max()) + 1, used[0], dtype=object)
-    categories[codes] = used.to_list()
-    return categories
-
-
-def _has_shared_table(dtype: Any) -> bool:
-    """Before polars 1.32, each categorical had codes of its own."""
-    return isinstance(dtype, sys.modules["polars"].Categorical) and hasattr(dtype, "categories")
+        return list(dtype.categories.to_list())
+    # From polars 1.32, categoricals share a table, which may hold much else.
+    if isinstance(dtype, polars.Categorical) and hasattr(dtype, "categories"):
+        most = FEW_CATEGORIES + n_cells // CELLS_PER_CATEGORY
+        categories = list(islice(dtype.categories, most + 1))
+        return categories if len(categories) <= most else None
+    return None
 
 
 def _to_arrow(frame: Any) -> Any:
