@@ -46,6 +46,11 @@ bvd_status bvd_measure(const bvd_problem *problem, bvd_isa isa, size_t start, si
     if (!kernels || !is_valid(problem) || start > stop || stop > problem->n_examples) {
         return BVD_INVALID_ARGUMENT;
     }
+    /* Counting single cells gains nothing by wider vectors, whose longer panels let memory idle. */
+    const bool only_counts =
+        (problem->loss == BVD_ZERO_ONE || problem->loss == BVD_KOHAVI_WOLPERT) &&
+        !problem->predictions.width;
+    if (only_counts && isa == BVD_ISA_AVX512) kernels = bvd_kernels(BVD_ISA_AVX2);
     if (bvd_is_wide(problem))
         return bvd_measure_wide(problem, kernels, start, stop, sums, examples);
     return kernels->measure(problem, start, stop, sums, examples);

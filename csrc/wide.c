@@ -6,9 +6,11 @@
 
 enum {
     WINDOW = 64 << 10,    /* the outputs that are measured at once */
-    MAX_SLOTS = 32 << 10, /* for an example's values; each takes up to 200 bytes */
+    MAX_SLOTS = 32 << 10, /* for an example; each takes up to 200 bytes */
     FEW_OUTPUTS = 16,     /* would leave vectors part empty */
-    MANY_OUTPUTS = 4096,  /* repay the opening of a problem for each example */
+    /* Under squared loss, so many repay the opening of a problem for each example. */
+    MANY_OUTPUTS = 256,
+    MANY_CELLS = 4096,
 };
 
 enum { LOSS, NOISE, BIAS, VARIANCE, NOISE_EFFECT, NET_VARIANCE, N_TERMS };
@@ -25,7 +27,13 @@ typedef struct {
 
 bool bvd_is_wide(const bvd_problem *p) {
     const size_t width = p->predictions.width;
-    if (p->loss == BVD_SQUARED) return width >= MANY_OUTPUTS;
+    if (p->loss == BVD_SQUARED) {
+        const bvd_column first = model_column(&p->predictions, 0);
+        const bool is_quicker = first.class_stride == (ptrdiff_t)type_width(first.type) &&
+                                width >= MANY_OUTPUTS &&
+                                p->predictions.n_models >= MANY_CELLS / width;
+        return is_quicker || 2 * width > MAX_SLOTS;
+    }
     return p->loss == BVD_ABSOLUTE && width >= FEW_OUTPUTS &&
            p->truth.n_models + p->predictions.n_models > MAX_SLOTS / width;
 }
@@ -39,7 +47,14 @@ static contents look_at(const wide_walk *w, bvd_column outputs) {
     for (size_t start = 0; start < width; start += WINDOW) {
         const size_t count = min_size(WINDOW, width - start);
         bvd_read_run(w->kernels, outputs, start, count, values, BVD_FLOAT64);
+        /* Only the exponent of a value that is not finite carries into the sign. */
+        uint64_t carries = 0;
         for (size_t c = 0; c < count; c++) {
+            uint64_t bits;
+            memcpy(&bits, values + c, sizeof bits);
+            carries |= (bits & INT64_MAX) + ((uint64_t)1 << 52);
+        }
+        for (size_t c = 0; carries > INT64_MAX && c < count; c++) {
             if (isnan(values[c])) return HAS_GAP;
             if (isinf(values[c])) found = HAS_INFINITY;
         }

@@ -15,11 +15,11 @@ OUT_OF_LINE void keep_values(const measurement *m, const side *s, const panel *r
     }
 }
 
-INLINE sample read_sample(const side *s, size_t v, size_t output, kind k) {
+INLINE sample read_sample(const side *s, size_t v, size_t output) {
     const slots state = advance(s->state, v);
     const size_t n = s->source->n_models;
     sample x = {{slot(state, output * n), state.pitch}, {0}, n, all((double)(int64_t)n)};
-    if (k != PLAIN && s->weighted) {
+    if (s->weighted) {
         x.weights = (slots){slot(state, n_outputs(s->source) * n), state.pitch};
         x.weight = sum_slots(x.weights, n);
     }
@@ -49,7 +49,7 @@ INLINE terms absolute_terms(const measurement *m, size_t v, kind k) {
     real noise = {0}, bias = {0}, variance = {0}, loss = {0}, optimal_loss = {0};
     flags kept = {0};
     for (size_t c = 0; c < width; c++) {
-        const sample t = read_sample(&m->truth, v, c, k), y = read_sample(&m->predictions, v, c, k);
+        const sample t = read_sample(&m->truth, v, c), y = read_sample(&m->predictions, v, c);
         const real optimal = k != ANY_TRUTH ? *t.values.first : median(m, &m->truth, t),
                    main = median(m, &m->predictions, y);
         real means[2];

@@ -2,6 +2,8 @@
 // clang-format off
 #include "runs.h"
 #include "reader.h"
+#include "copies.h"
+#include "panels.h"
 #include "state.h"
 #include "cells.h"
 #include "classes.h"
@@ -24,6 +26,7 @@
 #include "log.h"
 #include "log_terms.h"
 #include "class_sums.h"
+#include "absorb.h"
 #include "close.h"
 #include "measure.h"
 // clang-format on

@@ -133,7 +133,8 @@ INLINE bool close_vectors(measurement *m, size_t first, size_t start, size_t sto
 /* Plain loops take whole groups of vectors. */
 #define DEFINE_CLOSE(name, loss)                                                    \
     OUT_OF_LINE bool name(measurement *m, size_t first, size_t n_examples) {        \
-        const bool is_plain = !m->examples && !m->predictions.weighted;             \
+        const bool is_plain =                                                       \
+            !m->examples && !m->problem->omit && m->predictions.total_weight > 0;   \
         const size_t n_plain =                                                      \
             is_plain ? n_examples - n_examples % (SORTED_VECTORS * REAL_LANES) : 0; \
         return (!n_plain || close_vectors(m, first, 0, n_plain, loss, PLAIN)) &&    \

@@ -55,20 +55,30 @@ INLINE size_t hash_bits(const bvd_problem *p) {
     return bits;
 }
 
+/* An entry of a hash table. All its bytes are 0 while it is free. */
 typedef struct {
     int32_t label;
-    uint32_t number; /* from 1; 0 in a free entry */
-} numbered_class;
+    uint32_t is_used;
+    double votes[2]; /* of the truth and of the models */
+} hashed_class;
 
-/* The votes of both sides and the names; for hashing also a list of entries, and the tables. */
+/* In vectors: the votes of both sides and the names; for hashing also a list of entries, and a
+ * table for each lane. */
 INLINE size_t ballot_room(const measurement *m) {
     const size_t n_labels = count_labels(m->problem);
-    return m->counting == BY_HASHING ? 4 * n_labels + ((size_t)1 << hash_bits(m->problem))
-                                     : 3 * n_labels;
+    if (m->counting != BY_HASHING) return 3 * n_labels;
+    return 4 * n_labels +
+           ((size_t)1 << hash_bits(m->problem)) * (sizeof(hashed_class) / sizeof(double));
+}
+
+INLINE bool open_ballots(measurement *m) {
+    if (!m->ballot_memory) m->ballot_memory = calloc(ballot_room(m) + 1, sizeof(real));
+    m->ballots = (real *)round_up((uintptr_t)m->ballot_memory, sizeof(real));
+    return m->ballot_memory;
 }
 
 INLINE ballot listed_ballot(const measurement *m, size_t n_classes) {
-    real *votes = m->ballots.data;
+    real *votes = m->ballots;
     return (ballot){{votes, 2}, {votes + 1, 2}, n_classes, votes + 2 * count_labels(m->problem)};
 }
 
@@ -107,43 +117,43 @@ OUT_OF_LINE void list_by_pairs(const measurement *m, size_t v, size_t n_listed) 
 OUT_OF_LINE size_t list_by_hashing(const measurement *m, size_t v) {
     const size_t room = count_labels(m->problem), bits = hash_bits(m->problem);
     const size_t mask = ((size_t)1 << bits) - 1;
-    real *votes = m->ballots.data, *names = votes + 2 * room;
-    size_t (*entries)[REAL_LANES] = (void *)(names + room);
-    numbered_class(*table)[REAL_LANES] = (void *)(names + 2 * room);
-    const bool omit = m->problem->omit;
+    real *votes = m->ballots, *names = votes + 2 * room;
+    hashed_class **const lists = (hashed_class **)(names + room), **ends[REAL_LANES];
+    hashed_class *const tables = (hashed_class *)(names + 2 * room);
+    UNROLL for (size_t i = 0; i < REAL_LANES; i++)
+        ends[i] = lists + i * room;
 
-    memset(votes, 0, 2 * room * sizeof *votes);
-    uint32_t n_classes[REAL_LANES] = {0};
     for (size_t k = 0; k < 2; k++) {
         const side *s = k ? &m->predictions : &m->truth;
-        for (size_t j = 0; j < s->source->n_models; j++) {
+        for (size_t j = 0, n_models = s->source->n_models; j < n_models; j++) {
             const int32_t *labels = kept_labels(s, j) + v * REAL_LANES;
             const double weight = model_weight(s, j);
             UNROLL for (size_t i = 0; i < REAL_LANES; i++) {
                 const int32_t label = labels[i];
                 size_t at = (size_t)((uint32_t)label * 0x9e3779b97f4a7c15 >> (64 - bits));
+                hashed_class *entry = tables + at * REAL_LANES + i;
                 /* Whether a class is new is a coin toss, so there is no branch on it. */
-                while ((uint64_t)table[at][i].number * (uint32_t)(table[at][i].label ^ label) != 0)
-                    at = (at + 1) & mask;
-                const uint32_t is_new = !table[at][i].number;
-                entries[n_classes[i]][i] = at;
-                n_classes[i] += is_new;
-                const uint32_t number = table[at][i].number | (n_classes[i] & -is_new);
-                table[at][i] = (numbered_class){label, number};
-                ((double *)(votes + 2 * (number - 1) + k))[i] += weight;
+                while (-entry->is_used & (uint32_t)(entry->label ^ label))
+                    entry = tables + (at = (at + 1) & mask) * REAL_LANES + i;
+                *ends[i] = entry, ends[i] += 1 - entry->is_used;
+                entry->label = label, entry->is_used = 1, entry->votes[k] += weight;
             }
         }
     }
     size_t most = 1;
+    for (size_t i = 0; i < REAL_LANES; i++)
+        most = max_size(most, (size_t)(ends[i] - lists) - i * room);
+    memset(votes, 0, 2 * most * sizeof *votes);
+    const bool omit = m->problem->omit;
     for (size_t i = 0; i < REAL_LANES; i++) {
-        for (size_t c = 0; c < n_classes[i]; c++) {
-            ((double *)(names + c))[i] = table[entries[c][i]][i].label;
-            table[entries[c][i]][i].number = 0;
+        for (size_t c = 0; lists + i * room + c < ends[i]; c++) {
+            hashed_class *entry = lists[i * room + c];
+            ((double *)(names + c))[i] = entry->label;
+            for (size_t k = 0; k < 2 && !(omit && entry->label == GAP); k++)
+                ((double *)(votes + 2 * c + k))[i] = entry->votes[k];
+            *entry = (hashed_class){0};
         }
-        most = max_size(most, n_classes[i]);
     }
-    for (size_t k = 0; omit && k < 2 * most; k++)
-        votes[k] = only(IS(names[k / 2] != GAP), votes[k]);
     return most;
 }
 

@@ -17,9 +17,9 @@ INLINE slots output_moments(slots state, size_t output) {
     return from_slot(state, OUTPUT_MOMENTS * output);
 }
 
-/* Without weights or gaps, TOTAL_WEIGHT is unset. */
+/* TOTAL_WEIGHT is only read if there may be gaps. */
 INLINE flags has_weight(const side *s, slots state) {
-    return s->weighted ? IS(*slot(state, TOTAL_WEIGHT) > 0) : ~(flags){0};
+    return IS((s->has_gaps ? *slot(state, TOTAL_WEIGHT) : all(s->total_weight)) > 0);
 }
 
 /* The least and the greatest cell. A NaN may hide either, but it shows in the loss. */

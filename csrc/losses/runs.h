@@ -101,19 +101,37 @@ OUT_OF_LINE bool read_floats_with_gaps(const cell_run *run, int32_t *to) {
     return true;
 }
 
+/* Checks in a loop of its own, which has a vector form. */
+INLINE bool apply_lookup(const bvd_lookup *lookup, int32_t *labels, size_t count, bool keeps_gaps) {
+    const int32_t *table = lookup->table;
+    const uint32_t first = (uint32_t)lookup->first, length = lookup->length;
+    uint32_t top = 0;
+    for (size_t i = 0; i < count; i++) {
+        const uint32_t index =
+            ((uint32_t)labels[i] - first) & -(uint32_t)(!keeps_gaps | (labels[i] != GAP));
+        top = index > top ? index : top;
+    }
+    if (top >= length) return false;
+    int32_t misfits = 0;
+    _Pragma("GCC unroll 4") for (size_t i = 0; i < count; i++) {
+        const int32_t is_vote = keeps_gaps ? -(labels[i] != GAP) : -1;
+        const int32_t entry = table[((uint32_t)labels[i] - first) & (uint32_t)is_vote] & is_vote;
+        misfits |= entry;
+        labels[i] = entry | (GAP & ~is_vote);
+    }
+    return misfits >= 0;
+}
+
 /* Applies the lookup and the gap label. GAP is only readable if it came of a NaN. */
 OUT_OF_LINE bool rename_labels(const bvd_problem *problem, const bvd_column *like, size_t count,
                                int32_t *labels) {
-    const bvd_lookup lookup = like->lookup;
+    const bvd_lookup *lookup = &like->lookup;
     const bool had_nans = problem->omit && is_float(like->type);
+    if (lookup->table && !(had_nans ? apply_lookup(lookup, labels, count, true)
+                                    : apply_lookup(lookup, labels, count, false)))
+        return false;
+    if (!problem->omit) return true;
     int32_t misfits = 0;
-    for (size_t i = 0; lookup.table && i < count; i++) {
-        const uint32_t index = (uint32_t)labels[i] - (uint32_t)lookup.first;
-        if (had_nans && labels[i] == GAP) continue;
-        if (index >= lookup.length) return false;
-        misfits |= labels[i] = lookup.table[index];
-    }
-    if (!problem->omit) return misfits >= 0;
     const int32_t gap = problem->has_gap_label ? problem->gap_label : GAP;
     const int32_t may_clash = had_nans ? 0 : -1;
     for (size_t i = 0; i < count; i++) {

@@ -8,9 +8,9 @@ typedef struct {
     real variance;       /* of all the outputs, once all are read */
 } spread;
 
-/* Without weights, a division outside the loop over the examples does for all of them. */
+/* Without gaps, a division outside the loop over the examples does for all of them. */
 INLINE real per_weight(const side *s, slots state, kind k) {
-    return k != PLAIN && s->weighted ? 1 / *slot(state, TOTAL_WEIGHT) : all(s->per_model);
+    return k != PLAIN && s->has_gaps ? 1 / *slot(state, TOTAL_WEIGHT) : all(s->per_weight);
 }
 
 INLINE spread open_spread(slots state, real scale) {

@@ -7,7 +7,7 @@ enum { ROW_LANES = 8, ROW_VECTORS = ROW_LANES / REAL_LANES };
 INLINE bool has_long_rows(bvd_loss loss, const side *s) {
     const bvd_source *source = s->source;
     const bvd_column *matrix = &source->matrix;
-    const bool has_gaps_and_weights = s->model_weight && s->reader.problem->omit;
+    const bool has_gaps_and_weights = s->model_weight && s->has_gaps;
     return s->reader.as_they_are && !has_gaps_and_weights && !source->columns && !source->width &&
            (loss == BVD_SQUARED ||
             (loss == BVD_BRIER && source->form == BVD_PROBABILITIES && !s->weighted)) &&
@@ -60,9 +60,8 @@ INLINE bool add_rows(const side *s, size_t first, size_t n_examples, row_kind ho
     for (size_t i = -n_models % ROW_LANES; i < ROW_LANES; i++)
         fresh[i / REAL_LANES][i % REAL_LANES] = -1;
     size_t heaviest = 0;
-    double weight = how == WEIGHTED_ROWS ? 0 : (double)(int64_t)n_models;
     for (size_t j = 0; how == WEIGHTED_ROWS && j < n_models; j++)
-        heaviest = weights[j] > weights[heaviest] ? j : heaviest, weight += weights[j];
+        heaviest = weights[j] > weights[heaviest] ? j : heaviest;
 
     bool all_finite = true;
     flags misfits = {0};
@@ -77,8 +76,10 @@ INLINE bool add_rows(const side *s, size_t first, size_t n_examples, row_kind ho
         add_row_step(&r, from, weights, last, origin, fresh, how, size);
         misfits |= misfit_probabilities(r.seen);
         const double sum = sum_across(r.sums);
-        if (how == GAPPED_ROWS) weight = sum_across(r.weights), all_finite &= sum - sum == 0;
-        if (how >= WEIGHTED_ROWS) ((double *)slot(state, TOTAL_WEIGHT))[i] = weight;
+        if (how == GAPPED_ROWS) {
+            ((double *)slot(state, TOTAL_WEIGHT))[i] = sum_across(r.weights);
+            all_finite &= sum - sum == 0;
+        }
         ((double *)slot(state, ORIGIN))[i] = origin;
         ((double *)slot(state, SUM))[i] = sum;
         ((double *)slot(state, SQUARES))[i] = sum_across(r.squares);

@@ -60,12 +60,12 @@ INLINE void *reserve_unset(buffer *memory, size_t count, size_t size) {
 typedef struct {
     const bvd_source *source;
     const double *model_weight;
-    double per_model; /* 1 over their number */
+    double total_weight, per_weight; /* of an example without gaps, and 1 over that */
     panel_reader reader;
     size_t n_slots;
     slots state;
     /* Whether an example's models differ in weight, by model_weight or by gaps. */
-    bool weighted;
+    bool weighted, has_gaps;
 } side;
 
 typedef struct {
@@ -100,7 +100,9 @@ typedef struct {
     buffer labels;  /* the votes of a panel of scores */
     buffer spare;   /* the rest, used by one step at a time */
     buffer names;   /* the label of each class that has a slot */
-    buffer ballots; /* the classes that are listed from kept labels */
+    /* The classes that are listed from kept labels. Most of a large hash table is never touched. */
+    void *ballot_memory;
+    real *ballots;
     buffer costs;
 } measurement;
 
@@ -108,7 +110,7 @@ typedef struct {
 typedef enum {
     ANY_TRUTH,
     CERTAIN, /* one true label or value for each example */
-    PLAIN,   /* and no gaps or model weights, and only the sums are wanted */
+    PLAIN,   /* and no gaps, and only the sums are wanted */
 } kind;
 
 INLINE bool describes(const measurement *m, kind k) { return k != PLAIN && m->examples; }

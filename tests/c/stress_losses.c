@@ -1,7 +1,7 @@
 /* Runs every loss on seeded random problems in every layout. Each example's loss must equal a
- * direct sum over the models and the sum of its terms, and be the same to the bit for every
- * instruction set. One bad cell must be refused. Arrays are allocated to the byte, for
- * AddressSanitizer's sake. */
+ * direct sum over the models and the sum of its terms, and be the same for every
+ * instruction set, mostly to the bit. One bad cell must be refused. Arrays are allocated to the
+ * byte, for AddressSanitizer's sake. */
 #include "harness.h"
 
 /* cells[(example * n_models + model) * width + c] */
