@@ -300,13 +300,15 @@ def test_threads_do_not_change_the_groups(monkeypatch):
     assert [part.n_examples for part in parts.values()] == [334, 334, 333]
 
 
-def test_changing_a_frame_leaves_the_result_alone():
+def test_a_frame_shares_nothing_with_its_result():
     examples = bvd.decompose_examples(TRUTH, VOTES)
     expected = examples.to_frame().copy()
     frame = examples.to_frame()
     frame.loc[0, "loss"] = frame["new"] = 7
     assert examples.loss[0] == expected["loss"][0]
     assert examples.to_frame().equals(expected)
+    examples.bias[0] = 9
+    assert frame["bias"].equals(expected["bias"])
 
 
 @pytest.mark.parametrize("label", [1, -5, 10**6])

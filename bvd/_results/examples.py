@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
-from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
@@ -142,11 +141,7 @@ class ExampleDecomposition:
             import pandas as pd
         except ModuleNotFoundError as error:
             raise ImportError("to_frame() needs pandas: run `pip install pandas`.") from error
-        if int(pd.__version__.partition(".")[0]) < 3:
-            return pd.DataFrame(self._columns(), index=self._index)
-        if self not in _FRAMES:
-            _FRAMES[self] = pd.DataFrame(self._columns(), index=self._index, copy=False)
-        return _FRAMES[self].copy(deep=False)
+        return pd.DataFrame(self._columns(), index=self._index)
 
     def _columns(self) -> dict[str, NDArray[Any]]:
         columns: dict[str, NDArray[Any]] = {}
@@ -165,9 +160,6 @@ class ExampleDecomposition:
         )
 
 
-# From version 3, pandas copies a column before changing it if another frame shares it. These are
-# those other frames, so that a result's arrays are neither copied in advance nor changed.
-_FRAMES: "WeakKeyDictionary[ExampleDecomposition, pd.DataFrame]" = WeakKeyDictionary()
 _LABEL_ARRAYS = ("margin", "order_correct", "tied")
 _ARRAYS = ("optimal_prediction", "main_prediction", *TERMS, "c1", "c2", *_LABEL_ARRAYS)
 
