@@ -24,7 +24,7 @@ import bvd
 row = partial(case, "Studies and plots")
 
 # A study has one round for so many cells, so 100 at the default size.
-CELLS_PER_ROUND = 10**6
+CELLS_PER_ROUND, FEWEST_ROUNDS = 10**6, 2
 
 
 @cache
@@ -41,12 +41,13 @@ def fit(estimator, X, y, X_test):
 def studying(n_cells, name, estimator, n_jobs=None, is_first_call=False, **swept):
     """Every way fits on the same bootstrap samples. A sweep's answer is for each value."""
     X, y, X_test, y_test = split(name)
-    n_rounds, classifies = max(2, n_cells // CELLS_PER_ROUND), is_classifier(estimator)
+    n_rounds, classifies = max(FEWEST_ROUNDS, n_cells // CELLS_PER_ROUND), is_classifier(estimator)
+    n_jobs = n_jobs if n_rounds > FEWEST_ROUNDS else None  # So that a quick check stays quick.
     settings = [{swept["param_name"]: each} for each in swept.get("param_range", [])] or [{}]
     learners = [clone(estimator).set_params(**each) for each in settings]
 
     def start():
-        if is_first_call:
+        if is_first_call and n_jobs:
             get_reusable_executor().shutdown()
 
     def ours():
@@ -84,9 +85,9 @@ def _(n_cells, folder):
     return studying(n_cells, "diabetes", Ridge())
 
 
-@row("`estimate`, naive Bayes on 118 rows, 2 workers")
+@row("`estimate`, naive Bayes on 1,198 rows, 2 workers")
 def _(n_cells, folder):
-    return studying(n_cells, "wine", GaussianNB(), n_jobs=2)
+    return studying(n_cells, "digits", GaussianNB(), n_jobs=2)
 
 
 @row("`estimate`, AdaBoost, 2 workers that must start", share=0.5, small=None)
