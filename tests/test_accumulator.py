@@ -8,6 +8,8 @@ from functools import partial, reduce
 
 import numpy as np
 import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
 from cases import LOSSES_AND_FORMS, assert_same, draw_case, uneven_costs
 
@@ -78,6 +80,26 @@ def test_labels_of_any_type_are_looked_up(dtype, labels):
     models[-1][-1] = 9
     models[-2][0] = np.array(256).astype(dtype)
     assert_same(accumulate(truth, models).result(), bvd.decompose(truth, models))
+
+
+@pytest.mark.parametrize(
+    "wrap", [pd.Categorical, pa.array, pl.Series, partial(pl.Series, dtype=pl.Categorical)]
+)
+def test_categories_may_differ_from_model_to_model(wrap):
+    rng, names = np.random.default_rng(0), ["b", "a", None, "d", "c"]
+    truth = rng.choice(names[:2], 400)
+    spans = [(0, 2), (1, 2), (0, 3), (1, 5), (3, 5), (0, 5)]
+    models = [rng.choice(np.array(names[i:j], object), 400).tolist() for i, j in spans]
+    expected = bvd.decompose(truth, dict(enumerate(models)), nan_policy="omit")
+    assert_same(accumulate(truth, map(wrap, models), nan_policy="omit").result(), expected)
+    with pytest.raises(ValueError, match=r"predictions.*\[\d+\] is .*omit"):
+        accumulate(truth, map(wrap, models))
+
+
+def test_one_thread_starts_no_other(monkeypatch):
+    text = np.array(["cat", "dog"])[np.arange(1_000_000) % 2]
+    monkeypatch.delattr("bvd._threads.threading")
+    assert accumulate(text, [text, text], n_threads=1).result().loss == 0
 
 
 def test_a_tally_widens_before_it_overflows():

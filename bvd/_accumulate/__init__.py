@@ -26,6 +26,7 @@ from bvd._inputs.vocabulary import show
 from bvd._inputs.weights import read_sample_weight
 from bvd._results import Decomposition
 from bvd._solve import Prepared
+from bvd._threads import thread_limit
 
 
 class Accumulator:
@@ -68,7 +69,8 @@ class Accumulator:
         n_threads: int | None = None,
     ) -> None:
         kind = check_options(loss, ties, nan_policy, from_logits)
-        y_true, truth = copy_truth(y_true, nan_policy == "omit", kind in VALUE_LOSSES)
+        with thread_limit(n_threads := check_threads(n_threads)):
+            y_true, truth = copy_truth(y_true, nan_policy == "omit", kind in VALUE_LOSSES)
         if not len(truth.values):
             raise ValueError("y_true has no examples. Pass at least one.")
         options = {
@@ -83,7 +85,6 @@ class Accumulator:
         index = truth.index
         if sample_weight is not None:
             sample_weight = read_sample_weight(sample_weight, len(truth.values), index).copy()
-        n_threads = check_threads(n_threads)
         self._setting = Setting(y_true, truth, kind, options, sample_weight, n_threads, index)
         self._state: Any = None  # What the loss needs of the models, from the first on.
         self._n_models, self._weight = 0, 0.0
@@ -124,7 +125,11 @@ class Accumulator:
         """
         if not isinstance(weight, (float, Real)) or not 0 <= float(weight) < math.inf:
             raise ValueError(f"weight is {show(weight)}. Pass one finite number, of 0 or more.")
-        self._add(predictions, float(weight), is_whole=True)
+        if self._setting.n_threads is None:  # Setting a limit takes as long as a small model.
+            self._add(predictions, float(weight), is_whole=True)
+        else:
+            with thread_limit(self._setting.n_threads):
+                self._add(predictions, float(weight), is_whole=True)
 
     def merge(self, other: "Accumulator") -> Self:
         """Take in the models of another accumulator, which stays as it is.

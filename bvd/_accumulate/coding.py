@@ -1,5 +1,6 @@
 """Numbers the labels of models that come one at a time, and may each bring new ones."""
 
+from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
@@ -38,11 +39,13 @@ class Coding:
         return Coding, (self.vocabulary,)
 
     def encode_known(self, setting: Setting, cells: Cells, out: Array) -> bool:
-        """The quick way. False unless all the cells are small numbers that have a code."""
-        values = as_they_are(cells, _LOOKED_UP)
+        """The quick way. False unless every cell is a small number or a category with a code."""
+        is_numbers = cells.categories is None
+        values = as_they_are(cells if is_numbers else Cells("", _signed(cells.values)), _LOOKED_UP)
         if values is None or out.itemsize > 2:
             return False
-        return all(setting.in_chunks(_loops.look_up, values, *self._lookup, out))
+        lookup = self._lookup if is_numbers else self._lookup_for(cells.categories)
+        return all(setting.in_chunks(_loops.look_up, values, *lookup, out))
 
     def extended(self, setting: Setting, cells: Cells) -> tuple["Coding", Array]:
         """With the codes of `cells`, whatever they hold."""
@@ -62,3 +65,15 @@ class Coding:
         low, high = int(min(small, default=0)), int(max(small, default=0))
         table = np.array([codes.get(label, -1) for label in [GAP, *range(low, high + 1)]], np.int32)
         return table, low, next((i for i in range(128) if codes.get(i) != i), 128)
+
+    def _lookup_for(self, categories: Any) -> tuple[Array, int, int]:
+        codes, table = self.vocabulary.codes, [-1]
+        with suppress(TypeError):  # The table ends at a category that cannot be a label.
+            for label in np.asarray(categories, object):
+                table.append(codes.get(GAP if label is None else label, -1))
+        return np.array(table, np.int32), 0, 0
+
+
+def _signed(indices: Array) -> Array:
+    """polars' indices are uint32, which `look_up` does not take."""
+    return indices.view(np.int32) if indices.dtype == np.uint32 else indices

@@ -15,6 +15,7 @@ from bvd._inputs.labels import labels_present
 from bvd._inputs.truths import ClassProbabilities, Observations
 from bvd._inputs.weights import as_weights
 from bvd._solve import Measure, Prepared, prepare
+from bvd._threads import thread_limit
 
 
 @dataclass(frozen=True)
@@ -45,10 +46,12 @@ class Job:
         return prepared
 
     def solve(self, measure: Measure, n_threads: int, per_example: bool, *blocks: Any) -> Any:
-        prepared = self.prepare(*blocks)
+        with thread_limit(n_threads):
+            prepared = self.prepare(*blocks)
         measures = prepared.solve_piece(measure, n_threads, per_example)
         return prepared.to_examples(measures) if per_example else prepared.to_summary(measures)
 
+    @thread_limit(1)
     def accumulate(
         self, rows: slice, models: slice, truth: Any, block: Any, weights: Any, model_weight: Any
     ) -> Accumulator:
@@ -63,6 +66,7 @@ class Job:
             accumulator._add(model, weight, is_whole=False)
         return accumulator
 
+    @thread_limit(1)
     def find_labels(
         self, limit: int, rows: slice, truth: Any, models: slice | None = None, block: Any = None
     ) -> list[Any]:
