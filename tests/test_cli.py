@@ -588,3 +588,31 @@ def test_a_terminal_gets_a_progress_bar(monkeypatch, arguments, unit):
         print("end", file=stderr, flush=True)
         first = lines.readline()
     assert unit in first if unit else first == b"end\r\n"
+
+
+@pytest.mark.parametrize("spell", ["q{}".format, str, lambda n: f"q{n}" if n == 2990 else str(n)])
+def test_an_id_is_refused_if_it_stands_again_in_a_later_block(spell, run_command, monkeypatch):
+    monkeypatch.setattr("bvd._dumps.formats.delimited.CHUNK_BYTES", 15_000)
+    text = "id,y,a,b\n" + "".join(f"{spell(n)},1,1,1\n" for n in range(3000))
+    Path("dump.csv").write_text(text)
+    assert "Read 3,000 examples" in run_command("decompose", "dump.csv").err
+    Path("dump.csv").write_text(f"{text}{spell(7)},1,1,1\n")
+    assert "line 3,002, repeats the id" in run_command("decompose", "dump.csv", status=1).err
+
+
+def test_blocks_with_many_labels_and_groups_are_joined(run_command, monkeypatch):
+    monkeypatch.setattr("bvd._dumps.formats.delimited.CHUNK_BYTES", 40_000)
+    monkeypatch.setattr("bvd._dumps.usable._ENOUGH_CELLS", 8000)
+    rng = np.random.default_rng(0)
+    truth, sites = rng.integers(3000, size=(2, 9000))
+    votes = truth[:, None] + rng.integers(2, size=(9000, 3))
+    rows = (
+        f"{site},w{y},w{a},w{b},w{c}\n"
+        for site, y, (a, b, c) in zip(sites, truth, votes, strict=True)
+    )
+    Path("dump.csv").write_text("site,y,a,b,c\n" + "".join(rows))
+    found = json.loads(run_command("decompose", "dump.csv", "--by=site", "--format=json").out)
+    expected = bvd.decompose_examples(truth, votes).by(sites)
+    assert {name: each["variance"] for name, each in found["groups"].items()} == pytest.approx(
+        {str(name): each.variance for name, each in expected.items()}
+    )

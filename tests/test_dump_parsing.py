@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bvd._dumps import _spans, arrow, grid, strings
+from bvd._dumps.blocks import Want, join
 from bvd._dumps.formats.chunks import ChunkParser
 from bvd._dumps.formats.dialect import Dialect
-from bvd._dumps.sheet import Want, join
 
 EDGES = ["", "-", "-0", "007", " 1", "+1", "1.5", "99", "-99", "128", "16777217", "9" * 10]
 EDGES += ["9" * 18, "9" * 19, "-" + "9" * 18, ":", "/", "NA", "é", '"1"', "x" * 40]
@@ -53,11 +53,18 @@ def test_text_survives_coding_in_blocks(kind, n_distinct, has_nulls):
         None if has_nulls and i % 7 == 1 else "é" * (n % 11) + str(n) for i, n in enumerate(numbers)
     ]
     array = pa.array(texts, kind)
-    blocks = [{"ids": grid.from_array(array[start : start + 3000])} for start in (0, 3000, 6000)]
-    for whole in join(blocks)["ids"], grid.concatenate([block["ids"] for block in blocks]):
+    blocks = [
+        {"ids": grid.from_columns([array[start : start + 3000]], are_ids=True)[:, 0]}
+        for start in (0, 3000, 6000)
+    ]
+    long = [block | {"models": block["ids"]} for block in blocks]
+    for whole in (
+        join(blocks)["ids"],
+        join(long)["ids"],
+        grid.concatenate([x["ids"] for x in blocks]),
+    ):
         tokens = whole.texts()
         assert [tokens[code] for code in whole.values] == [text or "" for text in texts]
-        assert len(set(tokens)) == len(tokens)
 
 
 @pytest.mark.parametrize("odd", [127, 128, -1, 256, 2**40])

@@ -10,8 +10,8 @@ from dump_forms import FORMS, draw
 
 import bvd
 from bvd._cli import main
-from bvd._dumps import sheet
-from bvd._dumps.formats import delimited
+from bvd._dumps import blocks
+from bvd._dumps.formats import columnar, delimited
 
 DAMAGES_PER_KIND = 5
 
@@ -60,7 +60,8 @@ def test_the_command_gives_it_from_small_blocks(
     shape, suffix, kinds, tmp_path, capsys, monkeypatch
 ):
     monkeypatch.setattr(delimited, "CHUNK_BYTES", 150)
-    monkeypatch.setattr(sheet, "BLOCK_CELLS", 40)
+    for module in blocks, columnar:
+        monkeypatch.setattr(module, "BLOCK_CELLS", 40)
     for kind in kinds:
         sample, paths, options = write(shape, suffix, kind, tmp_path / kind, attempt=1)
         arguments = as_arguments(paths, options | sample.options | {"format": "json"})

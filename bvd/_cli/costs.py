@@ -8,12 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 import bvd
+from bvd._dumps.blocks import Want
 from bvd._dumps.errors import DumpError, listed, quoted
 from bvd._dumps.formats import open_sheet
 from bvd._dumps.numbers import as_numbers
 from bvd._dumps.options import Options
 from bvd._dumps.reader import Reader
-from bvd._dumps.sheet import Want
 from bvd._dumps.spelling import Label, number_in, tidy
 from bvd._inputs.cells import first_true
 

@@ -19,7 +19,7 @@ from bvd._cli.costs import read_costs
 from bvd._cli.wording import reworded
 from bvd._dumps.errors import DumpError
 from bvd._dumps.keys import to_array
-from bvd._dumps.labels import in_order
+from bvd._dumps.labels import numbers_then_text
 from bvd._dumps.options import Options
 from bvd._dumps.paths import Files
 from bvd._dumps.reader import Examples, Reader
@@ -104,7 +104,7 @@ class Run:
 
         groups = self._groups
         by_name = sorted(map(str, groups), key=natural_order)
-        names = in_order(groups) if self._job.by_class else by_name
+        names = numbers_then_text(groups) if self._job.by_class else by_name
         return Outcome(
             _combined(self._parts),
             {str(name): _combined(groups[name]) for name in names if _has_weight(groups[name])},
@@ -156,7 +156,7 @@ class Run:
         options, predictions = self._job.options, examples.predictions
         has_labels = len(predictions.shape) == 2 and not options.has_scores
         if self._costs and has_labels and predictions.labels and not options.labels:
-            return in_order(self._costs.labels)
+            return numbers_then_text(self._costs.labels)
         return None
 
     @contextmanager

@@ -13,10 +13,10 @@ import bvd
 from bvd._cli.output import table_format, writing
 from bvd._cli.report import SEPARATORS, inert
 from bvd._dumps import arrow, strings
+from bvd._dumps.blocks import map_in_order
 from bvd._dumps.grid import Grid
 from bvd._dumps.keys import to_array
 from bvd._dumps.reader import Examples
-from bvd._dumps.sheet import map_in_order
 
 # To spell the numbers is most of the work, and each thread takes this many rows at a time.
 _PIECE_ROWS = 8192

@@ -8,11 +8,13 @@ from dataclasses import fields
 from itertools import zip_longest
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 import bvd
 from bvd._cli.job import Job, Outcome
 from bvd._cli.messages import printable
+from bvd._dumps import arrow, strings
 from bvd._dumps.spelling import NUMBER
 from bvd._problem import TERMS
 from bvd._results import SPLIT
@@ -125,10 +127,12 @@ def _as_parquet(rows: Sequence[Row], columns: Sequence[str]) -> bytes:
     def column(name: str) -> pa.Array:
         """Its type does not depend on its cells, which may all be null."""
         cells = [row.get(name) for row in rows]
+        is_null = np.array([cell is None for cell in cells])
         if name in _TEXT_COLUMNS:
-            encoded = [cell and cell.encode(errors="backslashreplace") for cell in cells]
-            return pa.array(encoded, pa.string())
-        return pa.array(cells, pa.int64() if name.startswith("n_") else pa.float64())
+            texts = strings.from_list([cell or "" for cell in cells])
+            return texts.take(arrow.from_numpy(np.arange(len(cells)), is_null))
+        dtype = np.int64 if name.startswith("n_") else np.float64
+        return arrow.from_numpy(np.array([0 if x is None else x for x in cells], dtype), is_null)
 
     file = io.BytesIO()
     pyarrow.parquet.write_table(pa.table({name: column(name) for name in columns}), file)

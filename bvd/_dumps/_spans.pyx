@@ -147,6 +147,21 @@ def gather(
     return joined[:done], offsets
 
 
+def hashes(const uint8_t[::1] text, const int32_t[::1] offsets):
+    """FNV-1a of each text."""
+    cdef Py_ssize_t cell, at
+    cdef uint64_t state
+    result = np.empty(offsets.shape[0] - 1, np.uint64)
+    cdef uint64_t[::1] out = result
+    with nogil:
+        for cell in range(out.shape[0]):
+            state = 0xCBF29CE484222325ULL
+            for at in range(max(offsets[cell], 0), min(offsets[cell + 1], text.shape[0])):
+                state = (state ^ text[at]) * 0x100000001B3ULL
+            out[cell] = state
+    return result
+
+
 cdef _check_shapes(const Py_ssize_t *first, const Py_ssize_t *second):
     if first[0] != second[0] or first[1] != second[1]:
         raise ValueError("The arrays differ in shape.")

@@ -3,9 +3,10 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
+from bvd._dumps.blocks import Block, Role, Wants, as_index, join, length_of
 from bvd._dumps.numbers import as_numbers
 from bvd._dumps.options import Options
-from bvd._dumps.sheet import Block, Role, Sheet, Wants, as_index, join, length_of
+from bvd._dumps.sheet import Sheet
 
 
 @dataclass

@@ -1,11 +1,13 @@
 """A file per model, or long tables: predictions that must be gathered before any are used."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from bvd._dumps.blocks import Block, Role, Want
 from bvd._dumps.errors import DumpError, listed, quoted
 from bvd._dumps.grid import Grid, blank_like, unify
 from bvd._dumps.join import EXAMPLE_ROLES, Part, agree_on, line_up, missing_id, place_of
@@ -14,9 +16,10 @@ from bvd._dumps.layout import Layout
 from bvd._dumps.names import key_of
 from bvd._dumps.options import Options
 from bvd._dumps.paths import short_names
-from bvd._dumps.sheet import Block, MemorySheet, Role, Want
+from bvd._dumps.sheet import MemorySheet
 from bvd._dumps.spelling import natural_order
 from bvd._dumps.wide import describe, describe_others, header_of_truth
+from bvd._threads import default_thread_count, run_blocks
 
 
 class Gathered(Layout):
@@ -156,11 +159,14 @@ class Gathered(Layout):
         grids = unify(grids, has_gaps)
         result = blank_like(grids, shape + self._tail, has_gaps)
         flat, is_filled = result.values.reshape(-1, *self._tail), np.zeros(shape, bool).reshape(-1)
+
+        def fill(part: Part, grid: Grid, models: Any, start: int, stop: int) -> None:
+            cells = _cells_of(part, models, n_examples, slice(start, stop))
+            flat[cells], is_filled[cells] = grid.values[start:stop], True
+
         for part, grid, models in zip(self._parts, grids, self._models, strict=True):
-            for start in range(0, len(part), CHUNK_ROWS):
-                rows = slice(start, start + CHUNK_ROWS)
-                cells = _cells_of(part, models, n_examples, rows)
-                flat[cells], is_filled[cells] = grid.values[rows], True
+            n_threads = min(default_thread_count(), 1 + len(part) // CHUNK_ROWS)
+            run_blocks([partial(fill, part, grid, models)] * n_threads, len(part), CHUNK_ROWS)
         if np.count_nonzero(is_filled) < n_rows:
             self._refuse_repeats()
         return result.swapped()

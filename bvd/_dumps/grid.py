@@ -99,11 +99,11 @@ class Grid:
         return Grid(values.astype(np.min_scalar_type(-1 - largest), copy=False))
 
 
-def from_columns(columns: Sequence[pa.Array]) -> Grid:
+def from_columns(columns: Sequence[pa.Array], are_ids: bool = False) -> Grid:
     """Rows x columns, and an axis more for each level of lists. Short lists are padded."""
     kind = columns[0].type
     if len(columns) == 1:
-        return from_array(columns[0])[:, None]
+        return (_from_ids if are_ids else from_array)(columns[0])[:, None]
     if arrow.is_list(kind) or any(column.type != kind for column in columns):
         return stack([from_array(column) for column in columns])
     is_wide = kind == pa.int64() and not any(column.null_count for column in columns)
@@ -132,18 +132,27 @@ def from_array(array: pa.Array) -> Grid:
     ):
         return Grid(arrow.to_numpy(array))
     else:
-        codes, tokens = _coded(array if arrow.is_text(kind) else array.cast(pa.large_string()))
+        coder = strings.Coder()
+        codes = coder.codes_for(array if arrow.is_text(kind) else array.cast(pa.large_string()))
+        (tokens := coder.tokens()).validate(full=True)
+        if array.null_count:
+            codes[~arrow.is_valid(array)] = len(tokens)
     return Grid(codes, pa.concat_arrays([tokens, _BLANK]) if array.null_count else tokens)
 
 
 def unify(grids: Sequence[Grid], with_gaps: bool = False) -> list[Grid]:
-    """The same cells, either all as numbers or all as codes for one set of distinct tokens."""
+    """The same cells, either all as numbers or all as codes for one set of tokens."""
     if all(grid.tokens is None for grid in grids):
         needs_floats = with_gaps or _common_type(grids).kind == "f"
         if not needs_floats or all(_floats_can_hold(grid.values) for grid in grids):
             return list(grids)
     if not with_gaps and all(grid.tokens is grids[0].tokens is not None for grid in grids):
         return list(grids)
+    return recoded(grids, with_gaps)
+
+
+def recoded(grids: Sequence[Grid], with_gaps: bool = False) -> list[Grid]:
+    """As codes for one set of distinct tokens. With gaps, the first of those is empty."""
     coder = strings.Coder()
     if with_gaps:
         coder.codes_for(_BLANK)
@@ -165,6 +174,18 @@ def blank_like(grids: Sequence[Grid], shape: tuple[int, ...], with_gaps: bool) -
     if not with_gaps:
         return Grid(np.empty(shape, dtype), tokens)
     return Grid(np.full(shape, np.nan if tokens is None else 0, dtype), tokens)
+
+
+def chained(keys: Sequence[Grid]) -> Grid:
+    """As `concatenate`, for one column whose text is not worth comparing."""
+    if any(each.tokens is None for each in keys):
+        return concatenate(keys)
+    every: list[pa.Array] = [each.tokens for each in keys]
+    starts = accumulate(map(len, every), initial=0)
+    codes = [
+        each.values.astype(np.uint32) + start for each, start in zip(keys, starts, strict=False)
+    ]
+    return Grid(np.concatenate(codes), pa.concat_arrays(every))
 
 
 def concatenate(grids: Sequence[Grid]) -> Grid:
@@ -202,20 +223,6 @@ def _as_bytes(columns: Sequence[NDArray[Any]]) -> Grid | None:
     return Grid(out.T)
 
 
-def _coded(texts: pa.Array) -> tuple[NDArray[Any], pa.Array]:
-    """A null has the code after the last token's."""
-    if strings.seldom_repeat(texts):
-        codes = np.arange(len(texts), dtype=np.uint32)
-        tokens = texts if texts.type == pa.string() else texts.cast(pa.string())
-    else:
-        codes = (coder := strings.Coder()).codes_for(texts)
-        tokens = coder.tokens()
-    tokens.validate(full=True)
-    if texts.null_count:
-        codes[~arrow.is_valid(texts)] = len(tokens)
-    return codes, tokens
-
-
 def _from_numpy_text(values: NDArray[Any]) -> Grid:
     flat = values.reshape(len(values), -1)
     texts: list[str] = []
@@ -229,6 +236,15 @@ def _from_numpy_text(values: NDArray[Any]) -> Grid:
     tokens = strings.from_list(texts)
     tokens.validate(full=True)  # NumPy lets through numbers that are no characters.
     return Grid(codes.reshape(values.shape), tokens)
+
+
+def _from_ids(array: pa.Array) -> Grid:
+    """Where they seldom repeat, to code them a block at a time would only add a pass."""
+    if not (arrow.is_text(array.type) and strings.seldom_repeat(array)):
+        return from_array(array)
+    tokens = array if array.type == pa.string() else array.cast(pa.string())
+    tokens.validate(full=True)
+    return Grid(np.arange(len(array), dtype=np.uint32), tokens)
 
 
 def _from_lists(lists: pa.Array) -> Grid:

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from bvd._dumps.blocks import Block, Role, length_of
 from bvd._dumps.columns import Columns
 from bvd._dumps.errors import DumpError, quoted
 from bvd._dumps.grid import Grid, blank_like, unify
 from bvd._dumps.headers import lengths_differ, settle_by_length
 from bvd._dumps.keys import CHUNK_ROWS, as_keys, counts_rows, encode_keys, first_blank, first_repeat
 from bvd._dumps.options import Options
-from bvd._dumps.sheet import Block, Role, length_of
 from bvd._dumps.spelling import tidy
 from bvd._inputs.cells import first_true
 

@@ -8,7 +8,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from bvd._dumps import arrow, strings
-from bvd._dumps.grid import Grid, from_array, unify
+from bvd._dumps.grid import Grid, from_array, recoded, unify
 from bvd._dumps.spelling import number_in
 
 # Temporary arrays for this many rows stay in the cache.
@@ -33,7 +33,7 @@ def as_keys(cells: Grid) -> Grid:
 def encode_keys(keys: Sequence[Grid]) -> tuple[list[NDArray[Any]], Grid]:
     """Numbers the distinct keys in the order that they come, and also returns those."""
     distinct = list({id(each): each for each in keys}.values())
-    unified = unify([_with_distinct_tokens(keys[0]), *distinct[1:]])
+    unified = (unify if keys[0].tokens is None else recoded)(distinct)
     arrays = [each.values for each in unified]
     low, high = min(int(each.min()) for each in arrays), max(int(each.max()) for each in arrays)
     if 0 <= low <= high < min(2 * sum(map(len, arrays)) + CHUNK_ROWS, 2**31):
@@ -108,14 +108,6 @@ def _number_by_table(
                 table[found[-1]] = np.arange(n_found, n_found := n_found + len(found[-1]))
                 table.take(chunk, out=out, mode="clip")
     return numbered, np.concatenate(found)
-
-
-def _with_distinct_tokens(keys: Grid) -> Grid:
-    if keys.tokens is None:
-        return keys
-    codes = (coder := strings.Coder()).codes_for(keys.tokens)
-    tokens = coder.tokens()
-    return keys if len(tokens) == len(codes) else Grid(codes[keys.values], tokens)
 
 
 def _tidied(tokens: pa.Array) -> pa.Array:

@@ -22,11 +22,11 @@ from bvd._inputs.matrix import Matrix
 Locate = Callable[[Sequence[int]], str]
 
 _NO_LIMIT = 2**62
-_FEW_CELLS = 10_000
+_MOST_MARKED = 1 << 24
 
 
-def in_order(labels: Any) -> list[Label]:
-    """Numbers by value, and then text by code point."""
+def numbers_then_text(labels: Any) -> list[Label]:
+    """By value, and by code point."""
     return sorted(labels, key=lambda label: (isinstance(label, str), label))
 
 
@@ -65,9 +65,9 @@ class Labels:
             return self.true | {label for label in labels if label is not None}
 
         if len(self.true) >= count:
-            return in_order(self.true)
+            return numbers_then_text(self.true)
         self._lookahead.read_until(lambda: len(found()) >= count)
-        return in_order(found())
+        return numbers_then_text(found())
 
     def read(self, name: str, grid: Grid, locate: Locate) -> Matrix:
         """`name` is "y_true" or "predictions"."""
@@ -116,7 +116,11 @@ class Labels:
         kinds = set(map(type, labels))
         if float in kinds and not self.allows_fractions():
             return None
-        return in_order(labels) if float in kinds or (str in kinds and len(kinds) > 1) else None
+        return (
+            numbers_then_text(labels)
+            if float in kinds or (str in kinds and len(kinds) > 1)
+            else None
+        )
 
     def refuse_nothing_in_common(self, is_finished: bool) -> None:
         """Before the end, only where text against numbers leaves no doubt."""
@@ -133,8 +137,9 @@ class Labels:
             way_out += ", or for regression pass --loss squared"
         if all(str(label).startswith("[") for label in self.predicted):
             way_out = "Save lists as JSON Lines or Parquet, since in a text table they are labels"
+        predicted = listed(numbers_then_text(self.predicted))
         raise DumpError(
-            f"In {self._layout.name}, the predictions, {listed(in_order(self.predicted))}, have no "
+            f"In {self._layout.name}, the predictions, {predicted}, have no "
             f"label in common with the truth ({self._layout.truth_source}), {listed(truths)}. "
             f"{way_out}. If every prediction is really wrong, list the classes with --labels."
         )
@@ -170,12 +175,15 @@ class Labels:
 
 
 def _numbers_in(cells: Cells, known: set[Label], omit: bool) -> list[Label]:
-    """None are needed while they stay within a run of known ones. `decompose` refuses fractions."""
-    if cells.values.dtype.kind in "iu" and cells.values.size <= _FEW_CELLS:
-        return list(np.unique(cells.values).tolist())
-    if known:
+    """At least those that are not yet known. Between known ones, `decompose` refuses a fraction."""
+    values = cells.values
+    if values.size <= _MOST_MARKED:
         ends = (np.fmin, np.fmax) if omit else (np.minimum, np.maximum)
-        low, high = (end.reduce(cells.values, axis=None).item() for end in ends)
+        low, high = (end.reduce(values, axis=None).item() for end in ends)
         if high - low < len(known) and known.issuperset(range(floor(low), ceil(high) + 1)):
             return []
+        if values.dtype.kind in "iu" and 0 <= low <= high < _MOST_MARKED:
+            is_present = np.zeros(high + 1, bool)
+            is_present[values] = True
+            return list(np.flatnonzero(is_present).tolist())
     return labels_present([Stack([cells], omit=omit)], _NO_LIMIT, "unused")

@@ -3,9 +3,9 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 
+from bvd._dumps.blocks import Block, Role
 from bvd._dumps.errors import DumpError
 from bvd._dumps.grid import Grid
-from bvd._dumps.sheet import Block, Role
 
 
 class Layout(ABC):

@@ -6,17 +6,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from bvd._dumps.blocks import Block, Role, join, length_of
 from bvd._dumps.columns import shifted
 from bvd._dumps.errors import DumpError, listed, quoted, reading
 from bvd._dumps.grid import Grid
 from bvd._dumps.keys import as_keys, first_blank
-from bvd._dumps.labels import Labels, Locate, in_order
+from bvd._dumps.labels import Labels, Locate, numbers_then_text
 from bvd._dumps.numbers import as_numbers
 from bvd._dumps.options import Options
 from bvd._dumps.paths import Files
 from bvd._dumps.scores import Scores
 from bvd._dumps.shapes import open_layout
-from bvd._dumps.sheet import Block, Role, join, length_of
 from bvd._dumps.spelling import NA_WORDS, number_in, tidy
 from bvd._dumps.strays import refuse_counters, refuse_other_labels
 from bvd._dumps.usable import usable_blocks
@@ -80,7 +80,7 @@ class Reader:
         if words := [x for x in true if isinstance(x, str) and x.lower() in NA_WORDS]:
             parts.append(f"labels and not gaps, since the truth has them: {listed(sorted(words))}")
         if untrue := self.labels.predicted - true:
-            parts.append(f"predicted but never true: {listed(in_order(untrue))}")
+            parts.append(f"predicted but never true: {listed(numbers_then_text(untrue))}")
         return "; ".join(parts) + "."
 
     def _interpret(self, block: Block) -> Examples:

@@ -5,10 +5,11 @@ from fnmatch import fnmatchcase
 from typing import Literal
 
 from bvd._dumps import names
+from bvd._dumps.blocks import Role, Want
 from bvd._dumps.columns import Columns
 from bvd._dumps.errors import DumpError, listed, quoted
 from bvd._dumps.options import Options
-from bvd._dumps.sheet import Role, Sheet, Want
+from bvd._dumps.sheet import Sheet
 
 _PICK_MODELS = "or name the models' columns with --prediction-column NAME"
 

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from bvd._dumps.errors import DumpError, listed
 from bvd._dumps.grid import Grid
-from bvd._dumps.labels import Labels, in_order
+from bvd._dumps.labels import Labels, numbers_then_text
 from bvd._dumps.layout import Layout
 from bvd._dumps.options import Options
 from bvd._dumps.spelling import Label
@@ -28,7 +28,7 @@ class Scores:
         self.classes = list(map(labels.given, options.labels)) or None
         named = self._named_classes()
         if named and (self.classes is None or set(named) == set(self.classes)):
-            self.classes = self.classes or in_order(named)
+            self.classes = self.classes or numbers_then_text(named)
             self._order = None if named == self.classes else list(map(named.index, self.classes))
         elif self.classes is None:
             truths = labels.first_truths(size := self._width or 2)
@@ -74,8 +74,8 @@ class Scores:
             has = f"{self._width:,} scores" if self._width else "one score, which suits 2 classes,"
             raise DumpError(
                 f"The truth ({self._layout.truth_source}) has the classes "
-                f"{listed(in_order(truths))}, but {self._layout.name} has {has} for each model "
-                "and example. Save a score for every class."
+                f"{listed(numbers_then_text(truths))}, but {self._layout.name} has {has} for "
+                "each model and example. Save a score for every class."
             )
 
     def _refuse_one_model(self, scores: Grid) -> None:

@@ -6,6 +6,7 @@ from itertools import chain
 
 import numpy as np
 
+from bvd._dumps.blocks import Want, Wants, map_in_order
 from bvd._dumps.columns import Columns
 from bvd._dumps.errors import DumpError
 from bvd._dumps.formats import open_sheet
@@ -19,7 +20,7 @@ from bvd._dumps.layout import Layout
 from bvd._dumps.options import Options
 from bvd._dumps.paths import Files
 from bvd._dumps.roles import check_names_exist, no_truth, prediction_columns, truth_columns
-from bvd._dumps.sheet import Sheet, Want, Wants, map_in_order
+from bvd._dumps.sheet import Sheet
 from bvd._dumps.transposed import Transposed
 from bvd._dumps.unused_ids import refuse_unused_ids
 from bvd._dumps.wide import Wide

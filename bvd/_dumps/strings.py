@@ -40,9 +40,13 @@ class Coder:
 
 
 def seldom_repeat(texts: pa.Array) -> bool:
-    """As ids do. To code them a block at a time would only add a pass."""
-    is_long = len(texts) > _SAMPLED_TEXTS and not texts.null_count
-    return is_long and int(Coder().codes_for(texts[:_SAMPLED_TEXTS])[-1]) == _SAMPLED_TEXTS - 1
+    if len(texts) <= _SAMPLED_TEXTS or texts.null_count:
+        return False
+    return bool(Coder().codes_for(texts[:_SAMPLED_TEXTS]).max() > 0.9 * _SAMPLED_TEXTS)
+
+
+def hashes(texts: pa.Array) -> NDArray[np.uint64]:
+    return _spans.hashes(*spans_of(texts))
 
 
 def are_plain(texts: pa.Array) -> bool:

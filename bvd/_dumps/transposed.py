@@ -5,9 +5,10 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from bvd._dumps import strings
+from bvd._dumps.blocks import Block, Wants, as_index, row_slices
 from bvd._dumps.columns import Columns
 from bvd._dumps.grid import Grid
-from bvd._dumps.sheet import Block, Sheet, Wants, as_index, row_slices
+from bvd._dumps.sheet import Sheet
 
 
 class Transposed(Sheet):

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from bvd._dumps.blocks import Want
 from bvd._dumps.columns import Columns
 from bvd._dumps.errors import DumpError, quoted
 from bvd._dumps.grid import Grid
 from bvd._dumps.keys import as_keys, encode_keys
-from bvd._dumps.sheet import Want
 
 
 def refuse_unused_ids(files: Sequence[Columns]) -> None:

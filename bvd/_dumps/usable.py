@@ -1,33 +1,38 @@
-"""`decompose` refuses a block with nothing in it to count, so such a block joins a neighbour."""
+"""Joins the blocks that `decompose` would refuse, or would be slow over, to their neighbours."""
 
 from collections.abc import Iterator
 
 import numpy as np
 
+from bvd._dumps.blocks import Block, join
 from bvd._dumps.options import Options
-from bvd._dumps.sheet import Block, join
 from bvd._dumps.spelling import number_in, tidy
+
+_MANY_NAMES, _ENOUGH_CELLS = 1000, 1 << 23
 
 
 def usable_blocks(blocks: Iterator[Block], options: Options) -> Iterator[Block]:
     held: list[Block] = []
-    has_any = False
+    has_any, n_cells = False, 0
     for block in blocks:
-        if not (options.omit or "weights" in block):
-            yield block
-            continue
-        if _counts(block, options):
-            if has_any:
-                yield join(held)
-                held = []
-            has_any = True
+        counts = not (options.omit or "weights" in block) or _counts(block, options)
+        if counts and has_any and (n_cells >= _ENOUGH_CELLS or not _has_many_names(held[-1])):
+            yield join(held)
+            held, n_cells = [], 0
         held.append(block)
+        has_any, n_cells = has_any or counts, n_cells + block["predictions"].values.size
     if held:
         yield join(held)
 
 
+def _has_many_names(block: Block) -> bool:
+    """Each label and each group costs a few calls in every block."""
+    groups = block["groups"].values[: 4 * _MANY_NAMES].flat if "groups" in block else ()
+    return max(len(block["predictions"].tokens or ()), len(set(groups))) > _MANY_NAMES
+
+
 def _counts(block: Block, options: Options) -> bool:
-    """Whether some example surely has both a weight and a prediction."""
+    """Whether some example surely has both a weight and a prediction, as `decompose` needs."""
     grid, marks = block["predictions"], options.missing_numbers
     rows = np.arange(len(grid))
     if "weights" in block:

@@ -2,13 +2,17 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
+from bvd._dumps import strings
+from bvd._dumps.blocks import Block, Role, length_of
 from bvd._dumps.columns import Columns
 from bvd._dumps.errors import DumpError, quoted
 from bvd._dumps.formats.delimited import DelimitedSheet
-from bvd._dumps.grid import Grid, concatenate
+from bvd._dumps.grid import Grid
 from bvd._dumps.headers import lengths_differ
 from bvd._dumps.join import (
     EXAMPLE_ROLES,
@@ -20,10 +24,10 @@ from bvd._dumps.join import (
     refuse_repeated_id,
     two_values,
 )
-from bvd._dumps.keys import as_keys, encode_keys
+from bvd._dumps.keys import as_keys, encode_keys, first_repeat
 from bvd._dumps.layout import Layout
 from bvd._dumps.roles import stray_column
-from bvd._dumps.sheet import Block, MemorySheet, Role, length_of
+from bvd._dumps.sheet import MemorySheet
 
 _TOTALS = ("total", "sum", "mean", "average")
 
@@ -115,7 +119,7 @@ class Wide(Layout):
                 "and seems to be no example. Remove that row."
             )
 
-    def _join_by_id(self, truth: Part) -> np.ndarray | None:
+    def _join_by_id(self, truth: Part) -> NDArray[Any] | None:
         """The truth's row for each row here, and then for any that are not here."""
         if "ids" not in self._columns.wants:
             return None
@@ -156,37 +160,40 @@ class Wide(Layout):
 
 
 class _IdCheck:
-    """Holds no ids while they are integers that count up by one, as most do."""
+    """Holds nothing while the ids are integers that count up by one, and of text only hashes."""
 
     def __init__(self, columns: Columns) -> None:
         self._columns = columns
-        self._blocks: list[Grid | range] = []
+        self._blocks: list[NDArray[Any] | range] = []
+        self._are_text: set[bool] = set()
 
     def add(self, ids: Grid, start: int) -> None:
         refuse_blank_id(self._columns, ids, start)
+        self._are_text.add(ids.tokens is not None)
         first = ids.cell(0)
-        is_run = ids.tokens is None and bool((np.diff(ids.values) == 1).all())
-        is_run = is_run and 0 <= ids.cell(-1) - first == len(ids) - 1 and abs(first) < 2**62
-        self._blocks.append(range(first, first + len(ids)) if is_run else ids)
-        if not start:  # A long table that was taken for a wide one mostly shows at once.
-            self._check()
+        if ids.tokens is not None:
+            self._blocks.append(strings.hashes(ids.tokens)[ids.values])
+        elif abs(first) < 2**62 and np.array_equal(ids.values, np.arange(len(ids)) + first):
+            self._blocks.append(range(first, first + len(ids)))
+        else:
+            self._blocks.append(ids.values)
+        # A long table that was taken for a wide one mostly shows at once.
+        if not start and self._may_repeat():
+            self._refuse_repeats(ids)
 
     def finish(self) -> None:
-        if len(self._blocks) > 1:
-            self._check()
+        if len(self._blocks) > 1 and self._may_repeat():
+            self._refuse_repeats(as_keys(self._columns.only("ids").read_whole()["ids"]))
 
-    def _check(self) -> None:
+    def _may_repeat(self) -> bool:
         runs = [each for each in self._blocks if isinstance(each, range)]
-        is_rising = all(a.stop <= b.start for a, b in pairwise(runs))
-        if len(runs) < len(self._blocks) or not is_rising:
-            ids = concatenate(
-                [
-                    Grid(np.arange(each.start, each.stop)) if isinstance(each, range) else each
-                    for each in self._blocks
-                ]
-            )
-            codes = ids.values if ids.tokens is None else encode_keys([ids])[0][0]
-            refuse_repeated_id(self._columns, ids, codes)
+        if len(runs) == len(self._blocks) and all(a.stop <= b.start for a, b in pairwise(runs)):
+            return False
+        arrays = [np.arange(x.start, x.stop) if isinstance(x, range) else x for x in self._blocks]
+        return len(self._are_text) > 1 or first_repeat(np.concatenate(arrays)) is not None
+
+    def _refuse_repeats(self, ids: Grid) -> None:
+        refuse_repeated_id(self._columns, ids, encode_keys([ids])[0][0])
 
 
 def describe(columns: Columns, role: Role, with_file: bool = False) -> str:

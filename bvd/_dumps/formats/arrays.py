@@ -14,9 +14,10 @@ import pyarrow as pa
 from numpy.lib import format as npy
 from numpy.typing import NDArray
 
+from bvd._dumps.blocks import Wants
 from bvd._dumps.errors import DumpError, damaged, listed, quoted, refuse_beyond_memory
 from bvd._dumps.grid import Grid
-from bvd._dumps.sheet import MemorySheet, Wants, no_rows
+from bvd._dumps.sheet import MemorySheet, no_rows
 from bvd._dumps.source import Source
 
 NPY = b"\x93NUMPY"

@@ -14,9 +14,9 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from bvd._dumps import _spans, arrow, strings
+from bvd._dumps.blocks import Block, Role, Want, Wants, as_index
 from bvd._dumps.formats.dialect import Dialect
 from bvd._dumps.grid import Grid, from_array, from_columns
-from bvd._dumps.sheet import Block, Role, Want, Wants, as_index
 from bvd._dumps.spelling import NA_WORDS, number_in
 
 _MOST_COLUMNS, _SHORT_COLUMN_BYTES = 2000, 4000
@@ -119,7 +119,9 @@ class ChunkParser:
         block = {}
         for role, want in wants.items():
             columns = as_index(want.columns)
-            block[role] = self._convert(lines, starts[:, columns], nexts[:, columns], types[role])
+            block[role] = self._convert(
+                lines, starts[:, columns], nexts[:, columns], types[role], role == "ids"
+            )
         return block
 
     def _as_plain_lines(self, chunk: bytes) -> bytes:
@@ -135,12 +137,16 @@ class ChunkParser:
         return b"" if dialect.escape or b'"' in chunk or b"\r" in chunk else chunk
 
     def _convert(
-        self, lines: bytes, starts: NDArray[Any], nexts: NDArray[Any], kind: pa.DataType
+        self,
+        lines: bytes,
+        starts: NDArray[Any],
+        nexts: NDArray[Any],
+        kind: pa.DataType,
+        are_ids: bool,
     ) -> Grid:
         if kind == arrow.CODED_TEXT:
-            return from_array(
-                strings.from_spans(*_spans.gather(lines, starts, nexts, skip=True))
-            ).reshaped(starts.shape)
+            texts = strings.from_spans(*_spans.gather(lines, starts, nexts, skip=True))
+            return from_columns([texts], are_ids).reshaped(starts.shape)
         for dtype, most_digits in _INTEGER_TYPES if pa.types.is_integer(kind) else []:
             out: NDArray[Any] = np.empty(starts.shape, dtype)
             if _spans.read_integers(lines, starts, nexts, out, most_digits):

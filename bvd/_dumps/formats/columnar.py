@@ -8,9 +8,10 @@ import numpy as np
 import pyarrow as pa
 
 from bvd._dumps import arrow
+from bvd._dumps.blocks import BLOCK_CELLS, Block, Wants
 from bvd._dumps.errors import DumpError
 from bvd._dumps.grid import from_columns
-from bvd._dumps.sheet import BLOCK_CELLS, Block, Sheet, Wants
+from bvd._dumps.sheet import Sheet
 from bvd._dumps.source import Source
 
 PARQUET = b"PAR1"
@@ -50,7 +51,8 @@ class TypedSheet(Sheet):
 
     def _load(self, piece: Piece, wants: Wants) -> Block | None:
         return {
-            role: from_columns([piece[i] for i in want.columns]) for role, want in wants.items()
+            role: from_columns([piece[i] for i in want.columns], role == "ids")
+            for role, want in wants.items()
         }
 
 

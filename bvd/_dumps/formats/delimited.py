@@ -5,11 +5,12 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
+from bvd._dumps.blocks import Block, Wants
 from bvd._dumps.errors import DumpError, damaged, listed, not_decodable, quoted
 from bvd._dumps.formats.chunks import ChunkParser, Types
 from bvd._dumps.formats.dialect import Dialect, Row
 from bvd._dumps.options import Options
-from bvd._dumps.sheet import Block, Sheet, Wants
+from bvd._dumps.sheet import Sheet
 from bvd._dumps.source import Source
 from bvd._dumps.spelling import tidy
 

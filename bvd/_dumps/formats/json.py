@@ -16,6 +16,7 @@ import pyarrow as pa
 import pyarrow.json
 
 from bvd._dumps import arrow, strings
+from bvd._dumps.blocks import Block, Wants
 from bvd._dumps.errors import DumpError, quoted
 from bvd._dumps.formats.arrays import ArraySheet
 from bvd._dumps.formats.columnar import TypedSheet
@@ -23,7 +24,7 @@ from bvd._dumps.formats.delimited import CHUNK_BYTES
 from bvd._dumps.formats.dialect import read_head
 from bvd._dumps.grid import from_array
 from bvd._dumps.names import names_cells
-from bvd._dumps.sheet import Block, MemorySheet, Sheet, Wants, no_rows
+from bvd._dumps.sheet import MemorySheet, Sheet, no_rows
 from bvd._dumps.source import Source
 
 MAX_DOCUMENT_BYTES = 2_000_000_000
