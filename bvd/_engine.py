@@ -26,6 +26,8 @@ MAX_BLOCK_BYTES = 128 << 20
 # Memory is slow unless each model is read in runs this long.
 RUN_BYTES = 16 << 10
 CACHE_LINE = 64
+# The core has an example in each vector lane, unless there are outputs enough to fill them.
+LANES, MANY_OUTPUTS = 16, 256
 
 Examples = dict[str, NDArray[Any]] | None
 # Exact totals for plain zero-one loss. Else, or for each example's terms too, each block's sums.
@@ -82,6 +84,8 @@ def _sum(problem: Problem, opened: _core.Input, n_threads: int | None, is_plain:
     n_parts = min(4, max(1, int(4 * n_least_blocks)))
     growth = 1 if is_plain else min(MAX_GROWTH, max(1, int(n_least_blocks / ENOUGH_BLOCKS)))
     block = _block_length(problem, example_bytes, growth * BLOCK_BYTES, n_parts)
+    if problem.predictions.width < MANY_OUTPUTS and LANES * example_bytes <= MAX_BLOCK_BYTES:
+        block = max(block, LANES)
     sums: list[Any] = [None] * -(-n_examples // block)
 
     def work(tally: _core.Tally | None, start: int, stop: int) -> None:
@@ -181,7 +185,7 @@ def _block_length(problem: Problem, example_bytes: int, block_bytes: int, n_part
         cell_bytes = values.itemsize * max(width, 1)
         length = max(length, min(RUN_BYTES // cell_bytes, MAX_BLOCK_BYTES // example_bytes))
     if length < CACHE_LINE:
-        multiple = 16 if length >= 4 else 1
+        multiple = LANES if length >= 4 else 1
     n_blocks = _round_up(math.ceil(len(values) / length), n_parts)
     return _round_up(math.ceil(len(values) / n_blocks), multiple)
 

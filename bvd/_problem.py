@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 
 from bvd._choices import Loss, Ties
 
-Form = Literal["labels", "values", "probabilities", "logits"]
+Form = Literal["labels", "values", "probabilities", "logits", "votes"]
+"""Only an `Accumulator` has votes: a last axis with each class's tally, for one model."""
 
 TERMS = ("loss", "noise", "bias", "variance", "noise_effect", "net_variance")
 
@@ -66,9 +67,6 @@ class Source:
     form: Form = "labels"
     width: int = 0
     """The length of a further, last axis of classes or outputs; 0 if there is none."""
-    weights: list[NDArray[Any]] | None = None
-    """For predicted labels in a part per model, each cell's weight, in place of the models'.
-    Tallied votes come this way, as a model per class. Only the reference reads it."""
 
 
 @dataclass(slots=True)

@@ -86,8 +86,7 @@ class Ballots:
         planes = self.tally[[vocabulary.codes[each] for each in labels]] if labels else zeros[None]
         if planes.dtype.kind == "f":  # As `decompose` scales the weights, against overflow.
             planes /= planes.max() or 1
-        form: Any = "votes"
-        prepared.problem.predictions = Source([Codes(planes.T[:, None])], form, len(planes))
+        prepared.problem.predictions = Source([Codes(planes.T[:, None])], "votes", len(planes))
         prepared.problem.omit = True
         return setting.solve(prepared)
 

@@ -58,7 +58,6 @@ class _Chunks:
             and problem.truth.form == "labels"
             and self.truth.n_models == 1
             and problem.model_weight is None
-            and problem.predictions.weights is None
             and problem.sample_weight is None
             and not problem.omit
         )

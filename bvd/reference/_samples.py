@@ -76,9 +76,6 @@ class Reader:
             columns, masks = zip(*[_labels(self.problem, p, rows) for p in self.parts], strict=True)
             labels = columns[0][:, None] if len(columns) == 1 else np.stack(columns).T
             gaps = np.stack(masks).T if self.problem.omit else None
-        if self.source.weights:
-            weights = np.stack([each[rows] for each in self.source.weights], dtype=np.float64).T
-            return Sample(labels, weights if gaps is None else weights * ~gaps)
         return Sample(labels, self._weights(gaps))
 
     def numbers(self, rows: slice, dtype: Any = np.float64) -> Sample:
