@@ -6,6 +6,7 @@ import os
 import signal
 import sys
 import threading
+import warnings
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
@@ -95,7 +96,11 @@ def _run_locally(n_processes: int, work: Work, tasks: Sequence[Task]) -> Finishe
 
     def start() -> Connection:
         ours, theirs = multiprocessing.Pipe()
-        with theirs:
+        with theirs, warnings.catch_warnings():
+            # The only other threads are the libraries' idle ones: this process reads no dump.
+            warnings.filterwarnings(
+                "ignore", "This process .* is multi-threaded", DeprecationWarning
+            )
             process = context.Process(target=_serve, args=(work, theirs, n_threads), daemon=True)
             process.start()
         processes[ours] = process

@@ -1,6 +1,6 @@
 """Predictions that are probabilities or logits, and the class that each is for."""
 
-import os
+from itertools import takewhile
 
 import numpy as np
 from numpy.typing import NDArray
@@ -55,8 +55,8 @@ class Scores:
             return None
         truths = self._labels.first_truths(self._width)
         # As in prob_cat and prob_dog, or p1 and p2.
-        prefix = os.path.commonprefix(list(names))  # noqa: RUF071
-        for skipped in range(len(prefix) + 1):
+        prefix = takewhile(lambda letters: len(set(letters)) == 1, zip(*names, strict=False))
+        for skipped in range(len(list(prefix)) + 1):
             named = [self._labels.given(name[skipped:]) for name in names]
             if len(set(named)) == self._width and set(truths) <= set(named):
                 return named

@@ -10,6 +10,7 @@ import os
 import shutil
 import sys
 import tempfile
+import weakref
 import zipfile
 from collections.abc import Iterator
 from typing import IO
@@ -106,10 +107,11 @@ class Source:
                 yield rest
 
     def _spool(self, pipe: IO[bytes]) -> None:
-        self._copy = tempfile.NamedTemporaryFile(prefix="bvd-")  # noqa: SIM115
-        shutil.copyfileobj(pipe, self._copy)
-        self._copy.flush()
-        self._path = self._copy.name
+        copy = tempfile.NamedTemporaryFile(prefix="bvd-")  # noqa: SIM115
+        weakref.finalize(self, copy.close)
+        shutil.copyfileobj(pipe, copy)
+        copy.flush()
+        self._path = copy.name
 
     def _find_codec(self) -> str | None:
         if self.head.startswith(ZIP):
