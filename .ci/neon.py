@@ -19,6 +19,7 @@ KERNELS = {
     "count_by_contest": COMPARISONS,
     "count_rows_by_contest": COMPARISONS,
     "count_by_classes": "cmeq.16b umin.16b umax.16b",
+    "count_long_strip": "cmeq.16b umax.4s",
     "count_by_sorting": "umin.16b smin.8h",
     "run_narrowing": "sqxtn.2s sqxtn.4h uzp1.16b",
     "look_up_labels": "tbl.16b",

@@ -10,10 +10,11 @@ enum {
     LARGE_TILE_BYTES = 512 << 10,
     /* Once staged: as much as the second-level cache holds, for the sake of longer runs. */
     LANES_TILE_BYTES = 768 << 10,
-    RUN_BYTES = 16 << 10,        /* of each model, in a lanes tile that is read in place */
-    STAGED_RUN_BYTES = 64 << 10, /* and in one that is staged */
-    MIN_STAGED_EXAMPLES = 256,   /* however far apart they lie */
-    MAX_GAP_BYTES = 1 << 10,     /* between rows that are staged as one run */
+    MAX_LANES_TILE_BYTES = 8 << 20, /* to reach MIN_STAGED_EXAMPLES */
+    RUN_BYTES = 16 << 10,           /* of each model, in a lanes tile that is read in place */
+    STAGED_RUN_BYTES = 64 << 10,    /* and in one that is staged */
+    MIN_STAGED_EXAMPLES = 256,      /* as shorter runs are slow to read */
+    MAX_GAP_BYTES = 1 << 10,        /* between rows that are staged as one run */
     MAX_TILE_ROWS = 16 << 10,
     /* With more, a contest in place is about as fast as strips of narrow labels. */
     FEW_MODELS = 24,
@@ -151,8 +152,9 @@ static bvd_status stage_lanes(tile_reader *reader, tile *t) {
     const bvd_source *in = &reader->input.predictions;
     const bvd_column *first = in->columns ? in->columns : &in->matrix;
     const size_t in_run = STAGED_RUN_BYTES / max_size(magnitude(first->stride), width);
-    const size_t in_cache = LANES_TILE_BYTES / (t->n_models * width) + 1;
-    const size_t most = min_size(in_cache, max_size(in_run, MIN_STAGED_EXAMPLES));
+    const size_t example_bytes = t->n_models * width;
+    const size_t least = min_size(MIN_STAGED_EXAMPLES, MAX_LANES_TILE_BYTES / example_bytes + 1);
+    const size_t most = max_size(least, min_size(in_run, LANES_TILE_BYTES / example_bytes));
     /* Tiles of about one length, so that the last is not a sliver. */
     const size_t n_tiles = (t->n_examples - 1) / round_up(most, CACHE_LINE) + 1;
     t->n_examples = min_size(t->n_examples, round_up(t->n_examples / n_tiles, CACHE_LINE));

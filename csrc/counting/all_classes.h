@@ -71,6 +71,9 @@ INLINE void histogram_lanes(workspace *work, const tile *t, size_t width) {
         return;
     }
     for (size_t i = 0; i < t->n_examples; i += group) {
+        while (width == 1 && i % lanes == 0 && count_long_strip(work, t, i)) {
+            if ((i += lanes) >= t->n_examples) return;
+        }
         for (size_t v = 0; v < row_vectors; v++) {
             vec parts[PIECE_BYTES];
             transpose_pieces(tile_run(t, v * lanes) + i * width, t->pitch, parts, width);

@@ -141,6 +141,17 @@ INLINE vec settled_lanes(const contest *c, size_t n_models) {
     return (vec)(uncounted < max_bytes(c->true_votes, c->rival_votes));
 }
 
+/* The examples that are not settled, when the counters hold the votes of `n_models`. */
+INLINE size_t count_open(const tile *t, const contest *contests, size_t n_vectors, size_t n_models,
+                         size_t width) {
+    vec_u64 n_bytes = {0};
+    for (size_t v = 0; v < n_vectors; v++) {
+        const vec open = ~settled_lanes(&contests[v], n_models);
+        n_bytes += sum_bytes(new_lanes(v, t->n_examples * width) & open & 1);
+    }
+    return sum_lanes(n_bytes) / width;
+}
+
 INLINE lane_polls poll_contest(const contest *c, vec order, size_t width) {
     const vec tied = equal(c->true_votes, c->rival_votes, 1);
     const vec rival_wins = choose(tied, less_signed(c->rival ^ order, c->truth ^ order, width),
@@ -158,12 +169,7 @@ INLINE size_t contest_in_bytes(workspace *work, const tile *t, contest *contests
     const size_t n_models = t->n_models, run_bytes = t->n_examples * width;
     count_batch(t, contests, n_vectors, count_electors(t), n_models, width);
 
-    vec_u64 open_bytes = {0};
-    for (size_t v = 0; v < n_vectors; v++) {
-        open_bytes +=
-            sum_bytes(new_lanes(v, run_bytes) & ~settled_lanes(&contests[v], n_models) & 1);
-    }
-    const size_t n_open = sum_lanes(open_bytes) / width;
+    const size_t n_open = count_open(t, contests, n_vectors, n_models, width);
     if (too_many_open(t, n_open)) return n_open;
 
     const vec order = signed_order(t->type, width);
@@ -189,6 +195,9 @@ INLINE bool is_settled_by(long_counts counts, size_t n_models) {
 INLINE size_t contest_in_batches(workspace *work, const tile *t, contest *contests,
                                  size_t n_vectors, size_t width) {
     const size_t lanes = VECTOR_BYTES / width, n = t->n_examples;
+    /* If the electors leave most examples open, so will the rest. */
+    if (count_open(t, contests, n_vectors, count_electors(t), width) > n / 2) return n;
+
     long_counts *counts = (long_counts *)(contests + n_vectors);
     memset(counts, 0, n_vectors * lanes * sizeof *counts);
     /* The first batch starts with the electors' votes in its counters. */

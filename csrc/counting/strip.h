@@ -11,6 +11,7 @@ enum {
     /* Room for whole pieces and blocks, and for the sort's padding. */
     STRIP_LENGTH = BYTE_COUNTER_MAX + 1,
 };
+_Static_assert(MAX_STRIP_CLASSES % CLASSES_PER_PASS == 0, "whole passes");
 
 /* counts[j] is the number of models up to j that agree with it. */
 INLINE void count_by_pairs(const vec *strip, size_t n_models, vec *counts, size_t width) {
@@ -45,36 +46,56 @@ OUT_OF_LINE void count_by_sorting(vec *strip, size_t n_models, vec *counts, size
     WITH_WIDTH(width, count_by_sorting_of_width, strip, n_models, counts);
 }
 
+/* The byte labels in each lane are among first + 0 to first + span. */
+typedef struct {
+    vec first, span;
+} lane_range;
+
+INLINE lane_range find_lane_range(const vec *strip, size_t step, size_t n_models, vec order) {
+    const vec sign = order ^ 0x80;
+    vec low = ~(vec){0}, high = {0};
+#pragma GCC unroll 4
+    for (size_t j = 0; j < n_models; j++) {
+        low = min_bytes(low, strip[j * step] ^ sign);
+        high = max_bytes(high, strip[j * step] ^ sign);
+    }
+    return (lane_range){low ^ sign, high - low};
+}
+
+INLINE bool fits_classes(lane_range range, size_t n_classes) {
+    return !byte_bits((vec)(range.span >= splat(n_classes, 1)));
+}
+
+/* Counts every class in the range, and maybe a few more. Returns how many. */
+INLINE size_t count_lane_range(const vec *strip, size_t step, size_t n_models, lane_range range,
+                               vec *counts) {
+    size_t n_classes = 0;
+    do {
+        vec labels[CLASSES_PER_PASS], sums[CLASSES_PER_PASS] = {0};
+        UNROLL for (size_t k = 0; k < CLASSES_PER_PASS; k++)
+            labels[k] = range.first + splat(n_classes, 1) + (uint8_t)k;
+#pragma GCC unroll 2
+        for (size_t j = 0; j < n_models; j++) {
+            UNROLL for (size_t k = 0; k < CLASSES_PER_PASS; k++)
+                sums[k] = count_equal(sums[k], strip[j * step], labels[k], 1);
+        }
+        UNROLL for (size_t k = 0; k < CLASSES_PER_PASS; k++)
+            counts[n_classes++] = sums[k];
+    } while (!fits_classes(range, n_classes));
+    return n_classes;
+}
+
 /* For labels of one byte. If each example's lie close together, counts every class in their range,
  * puts the classes in place of the strip, and returns how many they are. Otherwise returns 0. */
 OUT_OF_LINE size_t count_by_classes(vec *strip, size_t n_models, vec *counts, vec order) {
     const size_t worthwhile = n_models <= MAX_PAIRED_MODELS
                                   ? n_models / 2 / CLASSES_PER_PASS * CLASSES_PER_PASS
                                   : min_size(20 + n_models / 4, MAX_STRIP_CLASSES);
-    const vec sign = order ^ 0x80;
-    vec low = ~(vec){0}, high = {0};
-#pragma GCC unroll 4
-    for (size_t j = 0; j < n_models; j++) {
-        low = min_bytes(low, strip[j] ^ sign);
-        high = max_bytes(high, strip[j] ^ sign);
-    }
-    const vec span = high - low, first = low ^ sign;
-    if (byte_bits((vec)(span >= splat(worthwhile, 1)))) return 0;
+    const lane_range range = find_lane_range(strip, 1, n_models, order);
+    if (!fits_classes(range, worthwhile)) return 0;
 
-    size_t n_classes = 0;
-    do {
-        vec labels[CLASSES_PER_PASS], sums[CLASSES_PER_PASS] = {0};
-        UNROLL for (size_t k = 0; k < CLASSES_PER_PASS; k++)
-            labels[k] = first + splat(n_classes, 1) + (uint8_t)k;
-#pragma GCC unroll 2
-        for (size_t j = 0; j < n_models; j++) {
-            UNROLL for (size_t k = 0; k < CLASSES_PER_PASS; k++)
-                sums[k] = count_equal(sums[k], strip[j], labels[k], 1);
-        }
-        UNROLL for (size_t k = 0; k < CLASSES_PER_PASS; k++)
-            counts[n_classes++] = sums[k];
-    } while (byte_bits((vec)(span >= splat(n_classes, 1))));
-    vec label = first;
+    const size_t n_classes = count_lane_range(strip, 1, n_models, range, counts);
+    vec label = range.first;
     for (size_t c = 0; c < n_classes; c++, label += 1) strip[c] = label;
     return n_classes;
 }

@@ -7,6 +7,7 @@
 #include "record.h"
 #include "strip.h"
 #include "strips.h"
+#include "long_strip.h"
 #include "row.h"
 #include "histogram.h"
 #include "hash_table.h"
