@@ -104,10 +104,12 @@ INLINE real next_tied(const choice *made, ballot b, const class_costs costs, rea
 INLINE terms certain_cost_terms(const measurement *m, ballot b, real label, kind k) {
     const bvd_problem *p = m->problem;
     const double *costs = m->costs.data;
-    standing s = {.total = sum_slots(b.votes, b.n_classes)};
-    const flags kept = k == PLAIN ? ~(flags){0} : IS(s.total > 0) & has_truth(p, label);
+    const real n_votes =
+        k != PLAIN && p->omit ? sum_slots(b.votes, b.n_classes) : all(m->predictions.total_weight);
+    const flags kept = k == PLAIN ? ~(flags){0} : IS(n_votes > 0) & has_truth(p, label);
     const real truth = only(kept, label);
-    if (describes(m, k)) s = rank_votes(p, b, truth, true);
+    standing s = describes(m, k) ? rank_votes(p, b, truth, true) : (standing){.total = {0}};
+    s.total = n_votes;
 
     class_costs for_votes;
     summed_losses sums = open_certain_sums(&s, truth, cost_of_votes(costs, b, truth));

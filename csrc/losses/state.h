@@ -121,7 +121,7 @@ INLINE bool is_over_labels(bvd_loss loss) { return loss <= BVD_KOHAVI_WOLPERT; }
 INLINE bool is_additive(bvd_loss loss) { return loss > BVD_COSTS && loss != BVD_ABSOLUTE; }
 
 /* Up to so many classes, a product with the whole cost matrix is quickest. */
-enum { FEW_COSTS = 24 };
+enum { FEW_COSTS = 32 };
 
 INLINE bool has_many_costs(const bvd_problem *p) {
     return p->loss == BVD_COSTS && p->n_classes > FEW_COSTS;

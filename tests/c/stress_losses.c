@@ -156,7 +156,7 @@ static double *make_weights(size_t count) {
 static bvd_problem make_problem(void) {
     static const size_t examples[] = {1, 3, 16, 17, 64, 130, 700, 5000};
     static const size_t models[] = {1, 2, 3, 8, 9, 17, 30, 100, 129, 300, 600},
-                        classes[] = {2, 2, 3, 4, 5, 7, 10, 25, 60};
+                        classes[] = {2, 2, 3, 4, 5, 7, 10, 33, 60};
     bvd_problem p = {.loss = (bvd_loss)below(BVD_BRIER + 1),
                      .ties = (bvd_ties)below(2),
                      .positive = below(2),
