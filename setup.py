@@ -40,11 +40,10 @@ def core_files(pattern: str) -> list[str]:
 
 def extension(source: Path) -> Extension:
     name = ".".join(source.with_suffix("").parts)
-    is_core = name == "bvd._core"
     return Extension(
         name,
-        [source.as_posix(), *(core_files("*.c") if is_core else [])],
-        depends=[*core_files("*.h"), "bvd/_core.pxd"] if is_core else [],
+        [source.as_posix(), *(core_files("*.c") if name == "bvd._core" else [])],
+        depends=[*core_files("*.h"), "bvd/_core.pxd"],
         include_dirs=["csrc"],
         extra_compile_args=FLAGS,
         define_macros=[("Py_LIMITED_API", "0x030B0000")] if STABLE_ABI else [],
