@@ -47,7 +47,7 @@ def measure(
 
     with warnings.catch_warnings():
         # On a data set as easy as mushroom, no variance is a result and not a mistake.
-        warnings.filterwarnings("ignore", "All the models .*made identical predictions")
+        warnings.simplefilter("ignore", bvd.study.IdenticalModelsWarning)
         # bvd resamples row numbers, so that the rows themselves cross into Java only once.
         return bvd.study.sweep(
             predict,
