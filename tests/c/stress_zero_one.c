@@ -41,7 +41,7 @@ static problem make_problem(void) {
     const uint64_t step = spread ? room / k : 1;
     const bool from_low = spread || below(3) == 0 || k > (uint64_t)p.type.high;
     const uint64_t first = from_low                      ? (uint64_t)p.type.low
-                           : p.type.low && below(3) == 0 ? -(k / 2)
+                           : p.type.low && below(3) == 0 ? -(uint64_t)(k / 2)
                                                          : 0;
 
     p.truth = malloc(p.n * sizeof *p.truth);
@@ -224,10 +224,10 @@ static void check_classes(const problem *p, bvd_input in, bvd_isa isa) {
         const int64_t label = cell < p->n ? p->truth[cell] : p->votes[cell - p->n];
         low = label < low ? label : low, high = label > high ? label : high;
     }
-    in.n_classes = (size_t)high + (!high || below(2));
+    in.n_classes = (uint64_t)high < SIZE_MAX ? (size_t)high + (!high || below(2)) : SIZE_MAX;
     bvd_tally *tally;
     CHECK(bvd_tally_new(&in, BVD_TIES_AVERAGE, isa, &tally) == BVD_OK);
-    const bool fits = low >= 0 && (size_t)high < in.n_classes;
+    const bool fits = low >= 0 && (uint64_t)high < in.n_classes;
     CHECK(bvd_tally_add(tally, 0, p->n) == (fits ? BVD_OK : BVD_UNREADABLE_LABEL));
     bvd_tally_free(tally);
 }
