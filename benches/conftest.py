@@ -2,7 +2,6 @@
 
 import re
 from importlib import import_module
-from pathlib import Path
 
 import pytest
 from race import CASES
@@ -24,8 +23,7 @@ def pytest_generate_tests(metafunc):
     if "case" not in metafunc.fixturenames:
         return
     for module in ["grid"] if metafunc.config.getoption("grid") else MODULES:
-        if (Path(__file__).parent / "cases" / f"{module}.py").exists():
-            import_module(f"cases.{module}")
+        import_module(f"cases.{module}")
     names = [re.sub(r"\W+", "_", f"{c.section} {c.name}".replace(",", "")) for c in CASES]
     metafunc.parametrize("case", CASES, ids=names)
 
