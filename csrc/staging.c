@@ -155,9 +155,13 @@ static bvd_status stage_lanes(tile_reader *reader, tile *t) {
     const size_t example_bytes = t->n_models * width;
     const size_t least = min_size(MIN_STAGED_EXAMPLES, MAX_LANES_TILE_BYTES / example_bytes + 1);
     const size_t most = max_size(least, min_size(in_run, LANES_TILE_BYTES / example_bytes));
+    /* With very many models, memory allows only a few cache lines of each. */
+    const size_t multiple = most < CACHE_LINE ? CACHE_LINE / width : CACHE_LINE;
+    const size_t longest =
+        most < CACHE_LINE ? max_size(most / multiple, 1) * multiple : round_up(most, multiple);
     /* Tiles of about one length, so that the last is not a sliver. */
-    const size_t n_tiles = (t->n_examples - 1) / round_up(most, CACHE_LINE) + 1;
-    t->n_examples = min_size(t->n_examples, round_up(t->n_examples / n_tiles, CACHE_LINE));
+    const size_t n_tiles = (t->n_examples - 1) / longest + 1;
+    t->n_examples = min_size(t->n_examples, round_up(t->n_examples / n_tiles, multiple));
     /* An odd number of cache lines spreads the models over all of the cache's sets. */
     const size_t pitch = round_up(t->n_examples * width, CACHE_LINE) | CACHE_LINE;
     char *to = reserve(&reader->predictions, round_up(t->n_models, MAX_LANES), pitch);

@@ -20,7 +20,9 @@ def unwrap_array(array: Any, name: str, index: Any) -> Cells:
     elif array.dtype.kind in "biuf":
         gaps = np.asarray(array.isna())
         if not gaps.any():
-            return Cells(name, array.to_numpy(), None, index)
+            return Cells(
+                name, array.to_numpy(getattr(array.dtype, "numpy_dtype", None)), None, index
+            )
         # The public ways to a nullable array's numbers take several times as long as all the rest.
         is_nullable = type(array).__name__ in ("BooleanArray", "FloatingArray", "IntegerArray")
         if is_nullable and type(values := getattr(array, "_data", None)) is np.ndarray:
