@@ -24,7 +24,7 @@ INLINE poll poll_by_hashing(workspace *work, row r, uint64_t true_key, size_t wi
     /* A very long row starts small, so that memory follows its classes instead. */
     size_t bits = 1;
     while (bits < 15 && (size_t)1 << bits < 4 * r.n_models) bits++;
-    for (;; bits += 2) {
+    for (;; bits++) {
         const size_t length = (size_t)1 << bits;
         hash_slot *slots = reserve(&work->hash_table, length, sizeof *slots);
         if (!slots) {
