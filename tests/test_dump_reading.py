@@ -453,3 +453,19 @@ def test_bert_on_mnli():
 def test_wekas_own_files(first):
     paths = [SHARED / "weka" / f"glass-j48-{name}.csv" for name in (first, "boot1", "boot2")]
     assert terms(bvd.read_dump(paths)) == (0.3286384977, 0.2863849765, 0.1830985915)
+
+
+@pytest.mark.parametrize("form", ["{},{},1\n", '{},{},"1"\n', "{}, {}, 1\n"])
+def test_leading_zeros_count_however_late_they_come(form):
+    ids = [f"{i:03}" for i in range(300)]
+    for name, order in [("a.csv", ids), ("b.csv", ids[::-1])]:
+        save(name, "id,y_true,y_pred\n" + "".join(form.format(i, int(i) % 2) for i in order))
+    dump = bvd.read_dump(["b.csv", "a.csv"], nan_policy="omit")
+    assert sorted(dump.ids.tolist()) == ids
+
+
+@pytest.mark.parametrize("last", ["1", '"1"'])
+def test_a_late_hexadecimal_label_is_not_its_number(last):
+    save("a.csv", "y_true,a,b\n" + "16,16,1\n1,1,16\n" * 300 + f"16,0x10,{last}\n")
+    dump = bvd.read_dump("a.csv")
+    assert dump.predictions[-1, 0] != dump.predictions[0, 0]

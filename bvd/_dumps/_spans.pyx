@@ -55,7 +55,7 @@ def read_integers(
     number[:, ::1] out,
     int most_digits,
 ):
-    """Whether each cell is digits, perhaps after a minus. In floats, an empty one is NaN."""
+    """Whether each cell is an integer without padding. In floats, an empty one is NaN."""
     cdef bint are_integers
     _check_shapes(starts.shape, nexts.shape)
     _check_shapes(starts.shape, out.shape)
@@ -92,7 +92,7 @@ cdef bint _read_integers(
                 continue
             is_negative = text[at] == b"-"
             at += is_negative
-            if not 0 < stop - at <= most_digits:
+            if not 0 < stop - at <= most_digits or (text[at] == b"0" and stop - at > 1):
                 return False
             value = 0
             while at < stop:
@@ -103,6 +103,24 @@ cdef bint _read_integers(
                 at += 1
             out[row, column] = <number> <int64_t> (-value if is_negative else value)
     return True
+
+
+def has_padded_number(const uint8_t[::1] text, uint8_t separator, uint8_t quote):
+    """Whether a cell may start like 07 or 0x7, which pyarrow would read as the integer 7."""
+    cdef Py_ssize_t at, size = text.shape[0]
+    cdef const uint8_t *chars = &text[0]
+    cdef uint8_t before, found = size > 1 and is_padding(chars)
+    with nogil:
+        for at in range(1, size - 1):
+            before = chars[at - 1]
+            found |= ((before == separator) | (before == quote) | (before <= 32)) & is_padding(
+                chars + at
+            )
+    return bool(found)
+
+
+cdef inline uint8_t is_padding(const uint8_t *at) noexcept nogil:
+    return (at[0] == b"0") & ((<uint8_t> (at[1] - 48) < 10) | (at[1] | 32 == b"x"))
 
 
 def copy_as_bytes(const int64_t[::1] values, int8_t[::1] out):

@@ -45,15 +45,6 @@ INLINE vec gather_cells(const char *from, ptrdiff_t stride, size_t size) {
     return join_pieces(addresses);
 }
 
-INLINE vec subtract_lanes(vec a, vec b, size_t size) {
-    switch (size) {
-    case 1: return a - b;
-    case 2: return (vec)((vec_u16)a - (vec_u16)b);
-    case 4: return (vec)((vec_u32)a - (vec_u32)b);
-    default: return (vec)((vec_u64)a - (vec_u64)b);
-    }
-}
-
 /* Floats as integers, by the shift in convert.h. Sets the lanes of *unfit that are not whole. */
 INLINE vec read_whole_numbers(vec cells, vec *unfit, size_t size) {
     if (size == sizeof(float)) {

@@ -23,12 +23,10 @@ INLINE vec unpair(vec pairs, size_t which, bool is_label) {
     return (vec)(is_label ? (half & INT16_MAX) | half >> 15 << 31 : half);
 }
 
-INLINE vec difference(vec a, vec b, size_t width) {
-    return width == 2 ? (vec)((vec_u16)a - (vec_u16)b) : (vec)((vec_u32)a - (vec_u32)b);
-}
-
 /* Where `mask` is set. */
-INLINE vec increment(vec counts, vec mask, size_t width) { return difference(counts, mask, width); }
+INLINE vec increment(vec counts, vec mask, size_t width) {
+    return subtract_lanes(counts, mask, width);
+}
 
 enum { TOP, N_TIED, LOWEST, TOTAL, RIGHT, SECOND, RUN_SUM, N_TALLIES };
 
@@ -47,9 +45,9 @@ INLINE void scan_runs(const vec *sorted, size_t n_models, vec truth, bool omit, 
         t[SECOND] = increment(t[SECOND], less_signed(t[SECOND], run, width) & ~leads, width);
         t[TOTAL] = increment(t[TOTAL], is_vote, width);
         t[RIGHT] = increment(t[RIGHT], equal(label, truth, width), width);
-        t[RUN_SUM] = difference(t[RUN_SUM], run, width);
+        t[RUN_SUM] = subtract_lanes(t[RUN_SUM], run, width);
     }
-    t[RUN_SUM] = difference((vec){0}, t[RUN_SUM], width);
+    t[RUN_SUM] = subtract_lanes((vec){0}, t[RUN_SUM], width);
     UNROLL for (size_t k = 0; k < N_TALLIES; k++)
         out[k] = t[k];
 }

@@ -99,6 +99,15 @@ INLINE vec splat(uint64_t code, size_t width) {
 
 INLINE vec max_signed(size_t width) { return splat(UINT64_MAX >> (65 - 8 * width), width); }
 
+INLINE vec subtract_lanes(vec a, vec b, size_t size) {
+    switch (size) {
+    case 1: return a - b;
+    case 2: return (vec)((vec_u16)a - (vec_u16)b);
+    case 4: return (vec)((vec_u32)a - (vec_u32)b);
+    default: return (vec)((vec_u64)a - (vec_u64)b);
+    }
+}
+
 INLINE vec equal(vec a, vec b, size_t width) {
 #if defined(__SSE2__) && VECTOR_BYTES == 16
     if (width == 8) { /* SSE2 has no 64-bit comparison, and GCC would use scalars. */

@@ -89,6 +89,11 @@ class ChunkParser:
             return None
 
     def _parse_columns(self, chunk: bytes, wants: Wants, types: Types) -> Block:
+        # Ids such as 007 and 7 differ, wherever in the file they come.
+        marks = ord(self.dialect.separator), ord(self.dialect.quote)
+        integers = [role for role, kind in types.items() if pa.types.is_integer(kind)]
+        if integers and _spans.has_padded_number(chunk, *marks):
+            types = types | dict.fromkeys(integers, arrow.CODED_TEXT)
         kinds = {self.kept[i]: types[role] for role, want in wants.items() for i in want.columns}
         kinds |= dict.fromkeys(self.empty, pa.null())
         table = self._read_csv(chunk, self.dialect.width, kinds, self.dialect.separator)
@@ -144,13 +149,13 @@ class ChunkParser:
         kind: pa.DataType,
         are_ids: bool,
     ) -> Grid:
-        if kind == arrow.CODED_TEXT:
-            texts = strings.from_spans(*_spans.gather(lines, starts, nexts, skip=True))
-            return from_columns([texts], are_ids).reshaped(starts.shape)
         for dtype, most_digits in _INTEGER_TYPES if pa.types.is_integer(kind) else []:
             out: NDArray[Any] = np.empty(starts.shape, dtype)
             if _spans.read_integers(lines, starts, nexts, out, most_digits):
                 return Grid(out)
+        if kind != pa.float64():
+            texts = strings.from_spans(*_spans.gather(lines, starts, nexts, skip=True))
+            return from_columns([texts], are_ids).reshaped(starts.shape)
         data, offsets = _spans.gather(lines, starts, nexts, skip=False)
         data[offsets[1:] - 1] = ord("\n")
         table = self._read_csv(data, 1, {0: kind}, None)
