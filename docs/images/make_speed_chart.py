@@ -7,7 +7,18 @@ import numpy as np
 
 HERE = Path(__file__).parent
 # The chart's label for each row of the table that it shows.
-ROWS = {}
+ROWS = {
+    "100 models, 10 classes, int64, by example": "Zero-one loss, int64",
+    "100 models, 10 classes, uint8, by example": "Zero-one loss, uint8",
+    "polars frame, text": "Zero-one loss, text in polars",
+    "Omitted cells: 63% are NaN, 100 models, float64": "Zero-one loss, out of bag",
+    "Costs, 100 models": "A cost matrix",
+    "Squared, 100 models, float64, by example": "Squared loss",
+    "Log, one probability per cell, 37 models, float64": "Log loss, two classes",
+    "Squared, each example's terms, 37 models": "Squared loss, each example's terms",
+    "`.csv`, integers, 37 models": "The command, on CSV",
+    "`.parquet`, integers, 100 models": "The command, on Parquet",
+}
 COLOURS = {"just reading the input": "#b8bec6", "bvd": "#1f6fb2", "best alternative": "#e08a2e"}
 
 
