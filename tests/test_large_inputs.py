@@ -9,7 +9,7 @@ import pyarrow as pa
 import pytest
 
 import bvd
-from bvd._inputs import distinct
+from bvd._inputs import distinct, labels, truths
 from bvd._inputs.containers import arrow, kinds, tables
 from bvd._problem import Chunked
 
@@ -24,6 +24,9 @@ def _everything_is_large(monkeypatch):
         (arrow, "LEAST_CHUNK_LENGTH", 1),
         (kinds, "SMALL_TABLE_CELLS", 0),
         (kinds, "SHORT_COLUMN", 0),
+        (labels, "SLAB_CELLS", 50),
+        (truths, "_BLOCK_CELLS", 50),
+        (truths, "_THREAD_CELLS", 50),
         (tables, "LONG_COLUMN", 0),
     ]:
         monkeypatch.setattr(module, name, value)
@@ -210,3 +213,24 @@ def test_a_limit_on_threads_reaches_the_intervals(monkeypatch):
     monkeypatch.delattr(threading, "Thread")
     actual = bvd.confidence_interval(truth << 40, in_chunks(votes.T << 40), n_threads=1)
     assert actual.loss.estimate == bvd.decompose(truth, votes).loss
+
+
+def test_a_loss_function_meets_a_label_that_one_late_cell_has():
+    truth, votes = make_votes(3)
+    votes[-2, 3] = 9
+    for cells in (votes, list(votes.T)):
+        result = bvd.decompose(truth, cells, loss=lambda true, predicted: abs(true - predicted))
+        assert result.loss == pytest.approx(np.abs(votes.T - truth).mean())
+
+
+@pytest.mark.parametrize(
+    ("value", "words"), [(-1, "negative"), (np.nan, "NaN"), (np.inf, "finite")]
+)
+def test_class_probabilities_in_blocks(value, words):
+    counts = make_votes(9)[1] + 1.0
+    shares = counts / counts.sum(axis=1, keepdims=True)
+    for given in (counts, shares):
+        np.testing.assert_allclose(bvd.ClassProbabilities(given).p, shares)
+    shares[-2, 1:3] = value, shares[-2, 1:3].sum() + 1
+    with pytest.raises(ValueError, match=rf"p\[{N - 2}, 1\].*{words}"):
+        bvd.ClassProbabilities(shares)

@@ -61,19 +61,19 @@ class Cells:
         dtype = self.values.dtype
         return self.categories is None and dtype.kind in "biuf" and dtype.itemsize <= 8
 
-    def chunks(self) -> Iterator["Cells"]:
+    def chunks(self, size: int = CHUNK_CELLS) -> Iterator["Cells"]:
         """All the cells, a bounded number at a time, in memory order and out of place."""
         if isinstance(pieces := self.values, Chunked):
             for piece in pieces.chunks:
-                yield from Cells(self.name, piece).chunks()
+                yield from Cells(self.name, piece).chunks(size)
             return
         values = np.atleast_2d(self.values)
         if abs(values.strides[0]) < abs(values.strides[1]):
             values = values.T
-        n_rows = max(1, CHUNK_CELLS // values.shape[1])
+        n_rows = max(1, size // values.shape[1])
         for row in range(0, len(values), n_rows):
-            for column in range(0, values.shape[1], CHUNK_CELLS):
-                chunk = values[row : row + n_rows, column : column + CHUNK_CELLS]
+            for column in range(0, values.shape[1], size):
+                chunk = values[row : row + n_rows, column : column + size]
                 yield Cells(self.name, chunk, self.categories)
 
 

@@ -1,5 +1,6 @@
 """Turns labels into integers. Numbers stay where they are."""
 
+import math
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -10,9 +11,12 @@ from numpy.typing import NDArray
 from bvd._inputs.cells import Cells, Stack, resolve
 from bvd._inputs.vocabulary import GAP, Classes, Order, Vocabulary, is_gap
 from bvd._problem import Codes
+from bvd._threads import map_on_threads
 
 # Integer `labels` that span more than this are encoded cell by cell, not through a table.
 MAX_LOOKUP_LENGTH = 1 << 20
+# What a thread scans at a time.
+SLAB_CELLS = 1 << 18
 
 
 @dataclass(slots=True)
@@ -62,7 +66,7 @@ def labels_present(stacks: list[Stack], limit: int, order: Order) -> list[Any]:
     """The distinct labels, lowest first. It gives up soon after finding more than `limit`."""
     vocabulary = Vocabulary(None)
     for stack in stacks:
-        for cells in stack.parts:
+        for cells in _may_have_news(stack.parts, vocabulary):
             for chunk in cells.chunks():
                 if _has_nothing_new(chunk, vocabulary):
                     continue
@@ -74,6 +78,15 @@ def labels_present(stacks: list[Stack], limit: int, order: Order) -> list[Any]:
                 if len(vocabulary.codes) > limit + 1:  # One may be the gap.
                     return vocabulary.ordered("shown")
     return vocabulary.ordered(order)
+
+
+def _may_have_news(parts: list[Cells], vocabulary: Vocabulary) -> list[Cells]:
+    """The truth mostly has every label, so threads can rule out most of a large input."""
+    if not vocabulary.codes or len(parts) * math.prod(parts[0].values.shape) < 4 * SLAB_CELLS:
+        return parts
+    slabs = [slab for cells in parts for slab in cells.chunks(SLAB_CELLS)]
+    are_known = map_on_threads(lambda slab: _has_nothing_new(slab, vocabulary), slabs)
+    return [slab for slab, is_known in zip(slabs, are_known, strict=True) if not is_known]
 
 
 def _has_nothing_new(chunk: Cells, vocabulary: Vocabulary) -> bool:

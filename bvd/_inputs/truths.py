@@ -9,11 +9,14 @@ from numpy.typing import NDArray
 from bvd._inputs.cells import Cells, first_true
 from bvd._inputs.containers import describe, unwrap_rows
 from bvd._inputs.indexes import check_column_order, named_frames
-from bvd._inputs.numbers import finite_floats
+from bvd._inputs.numbers import as_numbers, finite_floats
 from bvd._inputs.vocabulary import read_labels
+from bvd._threads import default_thread_count, run_blocks
 
 # Soft labels are often stored with two decimals.
 _ROUNDING = 0.02
+# A block stays in the cache, and a thread needs several to repay its start.
+_BLOCK_CELLS, _THREAD_CELLS = 1 << 16, 1 << 19
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,8 +100,25 @@ class ClassProbabilities:
 
 
 def _normalised(cells: Cells) -> NDArray[np.float64]:
+    given = as_numbers(cells).values
+    shares, sums, lows = np.empty(given.shape), np.empty(len(given)), [0.0]
+
+    def rescale(start: int, stop: int) -> None:
+        block, own = shares[start:stop], sums[start:stop]
+        block[:] = given[start:stop]
+        lows.append(block.min())
+        with np.errstate(all="ignore"):
+            block /= np.einsum("ij->i", block, out=own)[:, None]
+
+    n_threads = min(default_thread_count(), 1 + given.size // _THREAD_CELLS)
+    run_blocks([rescale] * n_threads, len(given), max(1, _BLOCK_CELLS // given.shape[1]))
+    if (
+        min(lows) >= 0
+        and 1 - _ROUNDING <= sums.min(initial=1) <= sums.max(initial=1) <= 1 + _ROUNDING
+    ):
+        return shares
+
     values = finite_floats(cells, "Are these logits? Pass probabilities or counts.")
-    sums = np.einsum("ij->i", values)
     bad = abs(sums - 1) > _ROUNDING
     if bad.any() and not (values.max() <= 1 and values[values < 1].any()):  # These are counts.
         bad = (sums == 0) | np.isinf(sums)
@@ -108,4 +128,4 @@ def _normalised(cells: Cells) -> NDArray[np.float64]:
             f"{cells.place(row)} sums to {sums[row]:g}, but each example needs probabilities that "
             "sum to 1, or counts with at least one vote. Rescale the row, or drop that example."
         )
-    return np.asarray(values / sums[:, None])
+    return shares
