@@ -82,7 +82,7 @@ def labels_present(stacks: list[Stack], limit: int, order: Order) -> list[Any]:
 
 def _may_have_news(parts: list[Cells], vocabulary: Vocabulary) -> list[Cells]:
     """The truth mostly has every label, so threads can rule out most of a large input."""
-    if not vocabulary.codes or len(parts) * math.prod(parts[0].values.shape) < 4 * SLAB_CELLS:
+    if not vocabulary.codes or sum(math.prod(p.values.shape) for p in parts) < 4 * SLAB_CELLS:
         return parts
     slabs = [slab for cells in parts for slab in cells.chunks(SLAB_CELLS)]
     are_known = map_on_threads(lambda slab: _has_nothing_new(slab, vocabulary), slabs)

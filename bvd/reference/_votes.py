@@ -13,7 +13,8 @@ def vote(problem: Problem, scores: Sample) -> Sample:
     """The first class with the highest score, or the side of the threshold."""
     planes = scores.values
     if not problem.predictions.width:
-        is_positive = planes[0] >= np.float64(problem.threshold)
+        # In double precision, which NumPy 1 would not choose for a scalar.
+        is_positive = np.greater_equal(planes[0], problem.threshold, signature="dd->?")
         labels = (is_positive if problem.positive else ~is_positive).view(np.uint8)
     elif len(planes) > 64:
         labels = planes.argmax(axis=0)
